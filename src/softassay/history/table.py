@@ -1,0 +1,45 @@
+"""What reading a file, a query or a frame gives."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import polars as pl
+
+from softassay.arrays import Ints
+from softassay.messages import Message
+
+
+@dataclass(frozen=True)
+class Times:
+    """When each row of a table was measured."""
+
+    name: str
+    """The header of the time column, or "time" if it had none."""
+    stamps: pl.Series
+    """Datetime in microseconds, for showing: UTC if the file had offsets or a zone was given, else naive."""
+    clock: Ints
+    """Microseconds since 1970, never decreasing. It equals `stamps` except in the hour that a naive
+    local clock repeats in autumn, whose second pass is placed just before that hour ends."""
+    dates_only: bool = False
+    """The file gave days without a time of day."""
+
+
+@dataclass(frozen=True)
+class Table:
+    source: str
+    """A name for messages: the file's name without its folder, and the sheet if there are several."""
+    frame: pl.DataFrame
+    """Float64 for numbers, String for categories, Datetime for times other than `times`. Unusable cells
+    are null, never NaN or infinite. Names are trimmed and distinct. Rows are in time order."""
+    times: Times | None = None
+    file_rows: Ints | None = None
+    """Where each row stood among the rows read, counted from 0, if sorting by time moved any."""
+    layout: Literal["wide", "long", "paired"] = "wide"
+    units: dict[str, str] = field(default_factory=dict)
+    results: pl.DataFrame | None = None
+    """For a lab file that tells when results were reported: every result, superseded ones too, as
+    `quantity`, `value`, `sampled` and `reported` (both on the scale of `Times.clock`) and `final`."""
+    unused: dict[str, dict[str, int]] = field(default_factory=dict)
+    """For each column, the number of cells that became null, by the message code of the reason."""
+    notes: tuple[Message, ...] = ()
+    """What else was dropped or decided: title rows, footers, empty columns, the encoding."""

@@ -1,0 +1,34 @@
+"""The catalogue of all that softassay says: a message is a code with parameters until it is shown."""
+
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Message:
+    """`code` is `area.key`: the entry `key` of `en/area.toml`, a `str.format` template."""
+
+    code: str
+    params: Mapping[str, Any] = field(default_factory=dict)
+
+    def __str__(self) -> str:
+        area, key = self.code.split(".")
+        return _templates(area)[key].format_map({name: _spelled(v) for name, v in self.params.items()})
+
+
+def say(code: str, **params: Any) -> Message:
+    """Parameters are what JSON can hold; a list is shown joined by commas."""
+    return Message(code, params)
+
+
+def _spelled(value: Any) -> Any:
+    return ", ".join(map(str, value)) if isinstance(value, list | tuple) else value
+
+
+@cache
+def _templates(area: str) -> dict[str, str]:
+    return tomllib.loads((files(__name__) / "en" / f"{area}.toml").read_text(encoding="utf-8"))

@@ -1,0 +1,1 @@
+"""Networks, trainers, linear and tree models. Arrays only: no files, no times."""

@@ -1,0 +1,1 @@
+"""Everything that the user decides, as typed and validated objects."""
