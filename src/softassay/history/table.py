@@ -43,3 +43,5 @@ class Table:
     """For each column, the number of cells that became null, by the message code of the reason."""
     notes: tuple[Message, ...] = ()
     """What else was dropped or decided: title rows, footers, empty columns, the encoding."""
+    empty_columns: tuple[str, ...] = ()
+    """Named columns without one usable cell. They are not in `frame`: dead tags rather than absent ones."""

@@ -13,7 +13,7 @@ class Settings(BaseModel):
 
 class ReadOptions(Settings):
     time: str | None = None
-    """The column of times. By default it is found."""
+    """The column of times. By default it is found; "none" keeps the rows in file order."""
     sheet: str | None = None
     encoding: str | None = None
     date_order: Literal["day-first", "month-first"] | None = None
@@ -23,3 +23,6 @@ class ReadOptions(Settings):
     missing: tuple[str, ...] = ()
     """Cell values that mean "no value", such as -9999."""
     good_quality: tuple[str, ...] = ()
+    """Quality codes of usable values. By default only codes with one meaning everywhere are understood."""
+    text_columns: tuple[str, ...] = ()
+    """Columns to read as categories even if they look like numbers. Names not in the table are ignored."""

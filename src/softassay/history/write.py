@@ -1,0 +1,48 @@
+"""The one writer of CSV files."""
+
+from pathlib import Path
+
+import polars as pl
+
+from softassay.files import replacing
+from softassay.history.names import distinct
+from softassay.history.table import Table
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_FORMULA = r"^(\s*[=+\-@]|[\t\r])"
+
+
+def tidy_frame(table: Table) -> pl.DataFrame:
+    """The table as it was understood, with any times first under the name `time`."""
+    if table.times is None:
+        return table.frame
+    names = distinct(["time", *table.frame.columns])
+    columns = [table.times.stamps, *table.frame.get_columns()]
+    return pl.DataFrame([column.alias(name) for column, name in zip(columns, names, strict=True)])
+
+
+def write_csv(frame: pl.DataFrame, path: Path) -> None:
+    """Write UTF-8 with a byte-order mark, without which Excel shows Chinese as nonsense."""
+    names = distinct([_inert(name) for name in frame.columns])
+    shown = pl.DataFrame([_shown(column).alias(name) for column, name in zip(frame, names, strict=True)])
+    with replacing(path) as scratch, scratch.open("wb") as file:
+        shown.write_csv(file, include_bom=True)
+
+
+def _inert(text: str) -> str:
+    """A leading apostrophe stops a spreadsheet from running the text as a formula."""
+    return (
+        f"'{text}" if text.startswith(_FORMULA_STARTS) or text.lstrip().startswith(_FORMULA_STARTS) else text
+    )
+
+
+def _shown(column: pl.Series) -> pl.Series:
+    if isinstance(column.dtype, pl.Datetime):
+        if column.dtype.time_zone is None:
+            return column.dt.to_string("%Y-%m-%dT%H:%M:%S%.f")
+        return column.dt.convert_time_zone("UTC").dt.to_string("%Y-%m-%dT%H:%M:%S%.fZ")
+    if column.dtype in (pl.String, pl.Categorical, pl.Enum):
+        return column.cast(pl.String).str.replace(_FORMULA, "'${1}")
+    if column.dtype.is_float():
+        return column.fill_nan(None)
+    return column
