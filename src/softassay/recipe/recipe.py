@@ -1,0 +1,138 @@
+"""The recipe. Flags, TOML files and Python keywords all fill this one object."""
+
+import difflib
+from collections.abc import Mapping
+from pathlib import PurePath
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+from pydantic import BeforeValidator, Field, ValidationError, field_validator, model_validator
+
+from softassay.errors import InputError
+from softassay.recipe.network import NetworkSettings
+from softassay.recipe.sources import ReadOptions, Settings
+from softassay.recipe.spans import Duration, Span
+from softassay.recipe.values import Limits, Moment, MomentOrRow, Names, as_sequence
+
+ModelName = Literal["auto", "linear", "pls", "trees", "bp", "adaptive-bp", "lm", "ga-bp", "rbf", "wavelet"]
+Effort = Literal["quick", "normal", "thorough"]
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+SomeSettings = TypeVar("SomeSettings", bound=Settings)
+
+
+class Source(ReadOptions):
+    """One file or query. Reading options that it does not set come from the recipe."""
+
+    path: str
+    """A file, or with `query` an SQLite file or a postgresql:// address."""
+    query: str | None = None
+    role: Literal["lab", "readings"] | None = None
+    """Whether the other columns beside a target are lab results. By default the sampling rates tell."""
+    period: Duration | None = None
+    """Each value is a mean, total or composite over this long. Daily values are taken to be."""
+    stamped: Literal["start", "end"] = "start"
+    """Which end of its period a value's time stamp marks."""
+    known_after: Duration | None = None
+    """How long after it is measured, or its period ends, a reading is available."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_path(cls, given: Any) -> Any:
+        given = {"path": given} if isinstance(given, str | PurePath) else given
+        if isinstance(given, Mapping) and isinstance(given.get("path"), PurePath):
+            return {**given, "path": given["path"].as_posix()}
+        return given
+
+
+class Recipe(ReadOptions):
+    files: Annotated[tuple[Source, ...], BeforeValidator(as_sequence)] = ()
+    target: Annotated[Names, Field(min_length=1)]
+    inputs: Names = ()
+    """Use only these columns, even if one looks like a leak. By default all sound columns are used."""
+    ignore: Names = ()
+
+    unordered: bool = False
+    key: str | None = None
+    """The column that names a heat or batch. Its rows stay on one side of every validation split."""
+    lab_delay: Span | None = None
+    horizon: Span | None = None
+    delay: dict[str, Span] = {}
+    window: dict[str, Span] = {}
+    hold: dict[str, Span] = {}
+
+    limits: dict[str, Limits] = {}
+    spike: dict[str, Positive] = {}
+    frozen: dict[str, Span] = {}
+    derived: dict[str, str] = {}
+    downtime: str | None = None
+    exclude: tuple[tuple[Moment, Moment], ...] = ()
+
+    model: ModelName = "auto"
+    effort: Effort = "normal"
+    network: NetworkSettings = NetworkSettings()
+    direction: dict[str, Literal["up", "down"]] = {}
+    """Known physics: as this input rises, the target never falls ("up") or never rises ("down")."""
+    seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
+
+    hit: dict[str, tuple[Positive, ...]] = {}
+    """Tolerances by target. Those under "*" apply to every target."""
+    level: Annotated[float, Field(ge=0.5, le=0.99)] = 0.9
+    test_from: MomentOrRow | None = None
+
+    @field_validator("hit", mode="before")
+    @classmethod
+    def _tolerances_by_target(cls, given: Any) -> Any:
+        if isinstance(given, Mapping):
+            return {name: as_sequence(tolerances) for name, tolerances in given.items()}
+        by_target: dict[str, list[str]] = {}
+        for entry in as_sequence(given):
+            name, _, tolerance = str(entry).rpartition("=")
+            by_target.setdefault(name.strip() or "*", []).append(tolerance)
+        return by_target
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.lab_delay is not None and not self.lab_delay:
+            raise InputError("recipe.zero_lab_delay")
+        if self.unordered:
+            for name in ("lab_delay", "horizon", "delay", "window", "hold", "spike", "frozen", "test_from"):
+                if getattr(self, name):
+                    raise InputError("recipe.needs_order", setting=name)
+        if both := sorted({*self.inputs} & {*self.ignore, *self.target}):
+            raise InputError("recipe.input_conflict", names=both)
+        if any(start >= end for start, end in self.exclude if start.tzinfo == end.tzinfo):
+            raise InputError("recipe.backward_period")
+        if self.direction and self.model not in ("auto", "linear", "trees"):
+            raise InputError("recipe.direction_model", model=self.model)
+        return self
+
+    def read_options(self, source: Source | None = None) -> ReadOptions:
+        options = {name: getattr(self, name) for name in ReadOptions.model_fields}
+        if source is not None:
+            options |= {name: getattr(source, name) for name in source.model_fields_set & options.keys()}
+        return ReadOptions.model_construct(**options)
+
+
+def validated(kind: type[SomeSettings], settings: Mapping[str, Any], place: str) -> SomeSettings:
+    """Build a recipe or a part of one, or say which setting in `place` is wrong."""
+    try:
+        return kind.model_validate(settings)
+    except ValidationError as invalid:
+        # A misspelt key also shows up as a missing one, and is the more useful of the two.
+        fault = min(invalid.errors(), key=lambda error: error["type"] != "extra_forbidden")
+    cause = fault.get("ctx", {}).get("error")
+    if isinstance(cause, InputError):
+        raise cause
+    setting = ".".join(part for part in fault["loc"] if isinstance(part, str) and part != "*")
+    if fault["type"] == "extra_forbidden":
+        known = [*kind.model_fields, *Source.model_fields, *NetworkSettings.model_fields]
+        near = difflib.get_close_matches(str(fault["loc"][-1]), set(known) - {fault["loc"][-1]}, n=1)
+        code = "recipe.unknown_setting_near" if near else "recipe.unknown_setting"
+        raise InputError(code, setting=setting, place=place, near=near)
+    if fault["type"] in ("missing", "too_short") and setting == "target":
+        raise InputError("recipe.no_target")
+    if fault["type"] == "missing":
+        raise InputError("recipe.missing_setting", setting=setting, place=place)
+    remedy = str(cause or fault["msg"].replace("Input should", "it should"))
+    raise InputError(
+        "recipe.bad_setting", setting=setting, place=place, value=str(fault["input"])[:80], remedy=remedy
+    )

@@ -1,0 +1,61 @@
+"""Kinds of recipe value that accept what users type on a command line, in TOML or in Python."""
+
+import math
+import re
+from datetime import date, datetime
+from pathlib import PurePath
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator, PlainSerializer, PlainValidator
+
+
+def as_sequence(given: Any) -> Any:
+    """Let one value stand for a list of one."""
+    return [given] if isinstance(given, str | int | float | PurePath | dict) else given
+
+
+def _parse_limits(given: Any) -> tuple[float, float]:
+    ends = given.split(":") if isinstance(given, str) else given
+    try:
+        low, high = (None if end in ("", None) else float(end) for end in ends)
+    except (TypeError, ValueError):
+        raise ValueError("write LOW:HIGH, such as 8:12; either end may be left out") from None
+    limits = (-math.inf if low is None else low, math.inf if high is None else high)
+    if not limits[0] < limits[1]:
+        raise ValueError("the low limit must be below the high one")
+    return limits
+
+
+def _spell_limits(limits: tuple[float, float]) -> str:
+    return ":".join(f"{end:.15g}" if math.isfinite(end) else "" for end in limits)
+
+
+def _parse_moment(given: Any) -> datetime:
+    if isinstance(given, date):
+        given = given.isoformat()
+    # Year first is the one order that cannot be misread.
+    text = re.sub(
+        r"^(\d{4})[-/.年](\d{1,2})[-/.月](\d{1,2})日?",
+        lambda day: f"{day[1]}-{day[2]:0>2}-{day[3]:0>2}",
+        str(given).strip(),
+    )
+    try:
+        return datetime.fromisoformat(re.sub(r" (\d):", r" 0\1:", text))
+    except ValueError:
+        raise ValueError("write a date, year first, such as 2026-03-01 or 2026-03-01 08:00") from None
+
+
+def _parse_moment_or_row(given: Any) -> datetime | int:
+    return int(given) if re.fullmatch(r"\d{1,7}", str(given)) else _parse_moment(given)
+
+
+def _spell_moment(moment: datetime | int) -> str | int:
+    return moment if isinstance(moment, int) else moment.isoformat(" ").removesuffix(" 00:00:00")
+
+
+Names = Annotated[
+    tuple[str, ...], BeforeValidator(as_sequence), AfterValidator(lambda names: tuple(dict.fromkeys(names)))
+]
+Limits = Annotated[tuple[float, float], PlainValidator(_parse_limits), PlainSerializer(_spell_limits)]
+Moment = Annotated[datetime, PlainValidator(_parse_moment), PlainSerializer(_spell_moment)]
+MomentOrRow = Annotated[datetime | int, PlainValidator(_parse_moment_or_row), PlainSerializer(_spell_moment)]
