@@ -1,6 +1,96 @@
 """Column names: tidying them, keeping them distinct, and what they say about a column."""
 
-from collections.abc import Iterable
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from typing import Literal
+
+from softassay.history.spellings import fold, is_unit
+
+Role = Literal[
+    "time", "stamp", "clock", "sampled", "reported", "tag", "label", "value", "unit", "point", "sample", "batch",
+    "quality", "status", "valid", "invalid",
+]  # fmt: skip
+
+_TIME = "date ?time|time ?stamp|time|date|日期时间|时间戳?|日期|时刻|дата и время|время|дата|zeitstempel|uhrzeit|zeit|datum"
+_SAMPLED = "sampl(?:ed?|ing)|collect(?:ed|ion)|taken|[取采]样|отбора?(?: пробы)?|probenahme"
+_REPORTED = (
+    "report(?:ed|ing)?|result|releas(?:ed?)|authori[sz]ed|approved|completed|analy[sz]ed|analysis"
+    "|报告|报出|发布|审核|化验|分析|完成|выдачи|результата|анализа|freigabe|bericht"
+)
+_WHEN = rf"(?:{_TIME}|at|on|utc)"
+
+# Each pattern must match the whole name, spelt as `words` spells it.
+_ROLES: dict[Role, str] = {
+    "time": rf"(?:.* )?(?:{_TIME}|stamp|ts|epoch)(?: .*|[0-9]+|string)?|.*(?:时间|日期|时刻).*",
+    # So plainly a point in time that a number under it may be a spreadsheet's day number.
+    "stamp": rf"(?:(?:{_SAMPLED}|{_REPORTED}|local|utc|excel|记录|采集|生产) ?)?(?:(?:{_TIME}) ?)+(?:utc|local|[0-9])?"
+    rf"|t stamp|ts|sampled|reported|.* (?:date|time ?stamp)|(?:{_SAMPLED}|{_REPORTED}) at",
+    "clock": "hour|hr|小时|час|stunde",
+    "sampled": rf"(?:{_WHEN} ?)*(?:{_SAMPLED})(?: ?{_WHEN})*",
+    "reported": rf"(?:{_WHEN} ?)*(?:{_REPORTED})(?: ?{_WHEN})*",
+    "tag": r"(?:.* )?(?:tag|var|variable|parameter|signal|sensor|analyte|attribute|channel|metric)(?: ?(?:name|id|path))?"
+    r"|data source|(?:point|item) ?(?:name|id)|node id|determinand|位号|(?:测点|变量|标签|参数|指标)(?:名称?)?|点名"
+    r"|(?:分析|化验|检测|检验)项目|тег|параметр|показатель|сигнал|messstelle|variablenname",
+    "label": "name|item|path|id|point|test|component|element|property|quantity|analysis|名称|项目|元素|成分|имя",
+    "value": r"(?:(?:.* )?(?:trend|var|tag|raw|result|measured|numeric|float) ?)?(?:value|val)(?: ?y)?|result|reading"
+    r"|(?:数|测量|采集|检测|实时|历史)?值|(?:分析|化验|检测|检验)?结果|значение|результат|(?:mess)?wert|ergebnis",
+    "unit": r"(?:eng(?:ineering)? ?)?units?(?: of measure)?|uom|单位|ед изм|единица.*|einheit",
+    "point": r"(?:sampl(?:e|ing) )?(?:point|location|stream|type)|material|product|equipment|asset|device|line"
+    r"|[取采]样(?:点|地点|位置)|样品名称|物料(?:名称)?|设备(?:名称)?|точка отбора|probenahmestelle",
+    "sample": r"(?:sample|lab)(?: ?(?:id|no|number|code))?|(?:样品|试样)编?号|样号|(?:номер )?проб[аы]|proben? ?(?:nr|id)?",
+    "batch": r"(?:heat|batch|lot|cast|charge)(?: ?(?:id|no|number))?|key|grade|炉号|炉次|批号|批次|钢种|(?:номер )?плавк[аи]",
+    "quality": r".*(?:quality|qstatus|qualität|качество|质量码|质量戳|质量|品质)(?: ?(?:detail|code|flag))?|(?:.* )?(?:q|qual)",
+    "status": r".*(?:status|flag|状态|статус)(?: ?code)?",
+    "valid": r"(?:.* )?(?:validity|valid|is good|good|gültigkeit)|有效",
+    "invalid": r"(?:.* )?(?:questionable|invalid|is bad)",
+}
+_ROLE_SUFFIX = re.compile(
+    r"[\s._:/|(\[-]*(?:value ?y?|val|time ?stamp|time|date|quality|qual|status|flag|validity|valid|(?<=[\s._])[qv]"
+    r"|数值|值|时间|质量码|质量|状态|значение|время|качество|wert|zeit|qualität)[)\]]?$",
+    re.IGNORECASE,
+)
+
+
+def tidy(name: str) -> str:
+    """A name on one line, without padding or invisible marks."""
+    visible = re.sub("[\ufeff\u200b\0]", "", unicodedata.normalize("NFC", name))
+    return " ".join(part.strip() for part in re.split(r"[\r\n\t]+", visible)).strip()
+
+
+def words(name: str) -> str:
+    """Spell TagName, TAG_NAME and "Tag name [-]" alike."""
+    spaced = fold(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name[:200]))
+    return re.sub(r"[\W_]+", " ", re.sub(r"[(\[].*[)\]]", "", spaced)).strip()
+
+
+def names_a(name: str, *roles: Role) -> bool:
+    spelt = words(name)
+    return any(re.fullmatch(_ROLES[role], spelt) for role in roles)
+
+
+def stem(name: str) -> str:
+    """The tag in a name such as "FIC101 Value", "FIC101.Quality" or "FIC101 Time"."""
+    return _ROLE_SUFFIX.sub("", name)
+
+
+def unit_in(name: str) -> str:
+    """The unit at the end of a name such as "Feed (t/h)" or "Расход, т/ч"."""
+    found = re.search(r"(?:[(\[（]([^()\[\]（）]+)[)\]）]|, ?([^,]+))$", name)
+    unit = (found[1] or found[2]).strip() if found else ""
+    return unit if is_unit(unit) and not unit.isdecimal() else ""
+
+
+def find(wanted: str, names: Sequence[str]) -> int | None:
+    """The place of a name that the user typed, forgiving letter case and spacing if it must."""
+    if wanted in names:
+        return names.index(wanted)
+    loose = [loosely(name) for name in names]
+    return loose.index(loosely(wanted)) if loosely(wanted) in loose else None
+
+
+def loosely(name: str) -> str:
+    return " ".join(fold(name).split())
 
 
 def distinct(names: Iterable[str]) -> list[str]:

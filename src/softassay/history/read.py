@@ -1,28 +1,135 @@
 """Files, frames and queries in, a `Table` out."""
 
+from dataclasses import replace
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from softassay.history.table import Table, Times
+from softassay.errors import InputError
+from softassay.history import limits
+from softassay.history.clock import check_zone
+from softassay.history.database import run_query
+from softassay.history.delimited import read_delimited
+from softassay.history.frames import read_frame, read_parquet
+from softassay.history.long import find_long, read_long
+from softassay.history.names import find
+from softassay.history.paired import find_pairs, read_paired
+from softassay.history.sheet import Sheet, some
+from softassay.history.stack import stack_alike
+from softassay.history.table import Table
+from softassay.history.time_columns import find_times
+from softassay.history.wide import read_wide
+from softassay.history.workbook import Workbook
+from softassay.messages import say
 from softassay.recipe.sources import ReadOptions
 
+_WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_NO_DATA = ("reading.empty", "reading.no_rows", "reading.only_times")
 
-def read_table(source: Any, options: ReadOptions) -> Table:
-    if isinstance(source, Path):
-        name = source.name
-        if source.suffix == ".parquet":
-            frame = pl.read_parquet(source, glob=False)
-        else:
-            frame = pl.read_csv(source, glob=False, infer_schema_length=None, try_parse_dates=True)
+
+def read_table(source: Path | pl.DataFrame | Any, options: ReadOptions) -> Table:
+    """Read a text file, a workbook, a Parquet file, or a Polars or pandas frame."""
+    check_zone(options.timezone)
+    if not isinstance(source, str | PathLike):
+        return _interpret(read_frame(source), options)
+    path = Path(source)
+    try:
+        return _read_file(path, options)
+    except OSError as error:
+        raise InputError("reading.cannot_read", path=str(path), cause=error.strerror or str(error)) from error
+
+
+def read_query(database: str, query: str, options: ReadOptions) -> Table:
+    """Read the result of one SELECT from an SQLite file or a postgresql:// URL."""
+    check_zone(options.timezone)
+    return _interpret(run_query(database, query), options)
+
+
+def _read_file(path: Path, options: ReadOptions) -> Table:
+    if not path.is_file():
+        raise InputError("reading.folder" if path.is_dir() else "reading.no_file", path=str(path))
+    if (size := path.stat().st_size) > limits.FILE_BYTES:
+        raise InputError(
+            "reading.huge_file", source=path.name, size=size / 2**30, limit=limits.FILE_BYTES // 2**30
+        )
+    with path.open("rb") as file:
+        start = file.read(16)
+    # The content decides, because many a historian's ".xls" is text.
+    if start.startswith(_WORKBOOK_STARTS):
+        return _read_workbook(path, options)
+    if (
+        start.startswith(b"PAR1")
+        and not start[4:].decode("latin-1").isprintable()
+        and start[4:5] not in b"\t\r\n"
+    ):
+        return _interpret(read_parquet(path), options)
+    if start == b"SQLite format 3\0":
+        raise InputError("reading.needs_query", source=path.name)
+    return _interpret(read_delimited(path, options), options)
+
+
+def _interpret(sheet: Sheet, options: ReadOptions) -> Table:
+    found = find_times(sheet, options)
+    if found.main is not None and (pairs := find_pairs(sheet, found)):
+        table = read_paired(sheet, pairs, options)
+    elif layout := find_long(sheet, found):
+        table = read_long(sheet, layout, found, options)
     else:
-        name, frame = "the data frame", pl.DataFrame(source)
-    frame = frame.with_columns(pl.selectors.numeric().cast(pl.Float64).fill_nan(None))
-    for column in frame:
-        if column.dtype.is_temporal() and options.time != "none":
-            frame = frame.sort(column.name, maintain_order=True)
-            stamps = frame[column.name].cast(pl.Datetime("us"))
-            times = Times(column.name, stamps, stamps.to_physical().to_numpy())
-            return Table(name, frame.drop(column.name), times)
-    return Table(name, frame)
+        table = read_wide(sheet, found, options)
+    return table if found.date_order == "year-first" else replace(table, date_order=found.date_order)
+
+
+def _read_workbook(path: Path, options: ReadOptions) -> Table:
+    book = Workbook(path)
+    if options.sheet is not None:
+        place = find(options.sheet, book.sheet_names)
+        if place is None:
+            raise InputError(
+                "reading.unknown_sheet", source=path.name, sheet=options.sheet, sheets=book.sheet_names
+            )
+        return _interpret(book.sheet(book.sheet_names[place]), options)
+
+    tables, faults = _read_sheets(book, book.sheet_names, options)
+    # The first days of a month are ambiguous on their own, but not beside a sheet with later ones.
+    orders = {table.date_order for table in tables.values()} - {None}
+    doubtful = [name for name, fault in faults.items() if fault.message.code == "reading.ambiguous_date"]
+    if doubtful and len(orders) == 1:
+        settled, _ = _read_sheets(book, doubtful, options.model_copy(update={"date_order": orders.pop()}))
+        tables |= settled
+    with_data = [
+        name for name in book.sheet_names if name in tables and pl.Float64 in tables[name].frame.dtypes
+    ]
+    with_data = [name for name in with_data if name not in book.hidden] or with_data
+    for name, fault in faults.items():
+        # A sheet of notes has no data, and no column of the name that --time gives.
+        harmless = fault.message.code in _NO_DATA or fault.message.code.startswith("general.unknown_column")
+        if (
+            name not in tables
+            and not (with_data and (harmless or name in book.hidden))
+            and fault.message.code not in _NO_DATA
+        ):
+            raise fault
+    if not tables:
+        raise next(iter(faults.values()), InputError("reading.empty", source=path.name))
+    with_data = with_data or list(tables)
+    stacks = stack_alike([tables[name] for name in with_data])
+    if len(stacks) > 1:
+        raise InputError("reading.several_sheets", source=path.name, sheets=with_data)
+    blank = [name for name, fault in faults.items() if fault.message.code == "reading.empty"]
+    skipped = [name for name in book.sheet_names if name not in with_data and name not in blank]
+    notes = (say("reading.skipped_sheets", sheets=some(skipped)),) if skipped else ()
+    return replace(stacks[0], source=path.name, notes=stacks[0].notes + notes)
+
+
+def _read_sheets(
+    book: Workbook, names: list[str], options: ReadOptions
+) -> tuple[dict[str, Table], dict[str, InputError]]:
+    tables, faults = {}, {}
+    for name in names:
+        try:
+            tables[name] = _interpret(book.sheet(name), options)
+        except InputError as fault:
+            faults[name] = fault
+    return tables, faults

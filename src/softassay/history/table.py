@@ -38,10 +38,16 @@ class Table:
     units: dict[str, str] = field(default_factory=dict)
     results: pl.DataFrame | None = None
     """For a lab file that tells when results were reported: every result, superseded ones too, as
-    `quantity`, `value`, `sampled` and `reported` (both on the scale of `Times.clock`) and `final`."""
+    `quantity`, `value`, `sampled` and `reported` (both on the scale of `Times.clock`), `final`,
+    and the `sample` id if there is one. A null value is a withdrawal; `reported` is null if left blank."""
     unused: dict[str, dict[str, int]] = field(default_factory=dict)
     """For each column, the number of cells that became null, by the message code of the reason."""
     notes: tuple[Message, ...] = ()
     """What else was dropped or decided: title rows, footers, empty columns, the encoding."""
     empty_columns: tuple[str, ...] = ()
     """Named columns without one usable cell. They are not in `frame`: dead tags rather than absent ones."""
+    untimed_rows: tuple[int, ...] = ()
+    """Rows of a wide table that had values but no readable time, and are in neither `frame` nor `file_rows`:
+    where each would stand, counted from 0, if they were put back among the rows in file order."""
+    date_order: Literal["day-first", "month-first"] | None = None
+    """How dates such as 04/03/2026 were read, if there were any: a later, shorter file may not show it."""

@@ -10,6 +10,7 @@ from softassay.history.table import Table
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
+_NEGATIVE_NUMBER = r"^-[0-9]+(\.[0-9]+)?$"
 
 
 def tidy_frame(table: Table) -> pl.DataFrame:
@@ -29,6 +30,13 @@ def write_csv(frame: pl.DataFrame, path: Path) -> None:
         shown.write_csv(file, include_bom=True)
 
 
+def iso_text(stamps: pl.Series) -> pl.Series:
+    """ISO 8601, with Z if the zone is known and fractions of a second only where there are any."""
+    if isinstance(stamps.dtype, pl.Datetime) and stamps.dtype.time_zone:
+        return stamps.dt.convert_time_zone("UTC").dt.to_string("%Y-%m-%dT%H:%M:%S%.fZ")
+    return stamps.dt.to_string("%Y-%m-%dT%H:%M:%S%.f")
+
+
 def _inert(text: str) -> str:
     """A leading apostrophe stops a spreadsheet from running the text as a formula."""
     return (
@@ -38,11 +46,10 @@ def _inert(text: str) -> str:
 
 def _shown(column: pl.Series) -> pl.Series:
     if isinstance(column.dtype, pl.Datetime):
-        if column.dtype.time_zone is None:
-            return column.dt.to_string("%Y-%m-%dT%H:%M:%S%.f")
-        return column.dt.convert_time_zone("UTC").dt.to_string("%Y-%m-%dT%H:%M:%S%.fZ")
+        return iso_text(column)
     if column.dtype in (pl.String, pl.Categorical, pl.Enum):
-        return column.cast(pl.String).str.replace(_FORMULA, "'${1}")
+        text = column.cast(pl.String)
+        return text.zip_with(text.str.contains(_NEGATIVE_NUMBER), text.str.replace(_FORMULA, "'${1}"))
     if column.dtype.is_float():
         return column.fill_nan(None)
     return column
