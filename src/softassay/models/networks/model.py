@@ -1,0 +1,69 @@
+"""A trained network as plain data."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from softassay.arrays import Floats
+from softassay.models.networks.activations import TRANSFERS
+from softassay.models.networks.radial import gaussian_activations
+
+# Hidden activations per block: few enough to stay in the processor's cache.
+_BLOCK_CELLS = 32_768
+
+
+@dataclass(frozen=True, eq=False)
+class NetworkModel:
+    """y = offset + scale · output_activation(hidden_activations(X) · output_weights + output_bias)."""
+
+    activation: str
+    """A key of `TRANSFERS`, or "gaussian"."""
+    hidden_weights: Floats
+    """Inputs by units. A Gaussian unit's column is its centre."""
+    hidden_bias: Floats
+    """For a Gaussian unit, its width."""
+    output_weights: Floats
+    output_bias: float
+    output_activation: str = "linear"
+    scale: float = 1.0
+    offset: float = 0.0
+
+    def __post_init__(self) -> None:
+        if self.activation not in (*TRANSFERS, "gaussian") or self.output_activation not in TRANSFERS:
+            raise ValueError(f"unknown activation: {self.activation}, {self.output_activation}")
+        arrays = (self.hidden_weights, self.hidden_bias, self.output_weights)
+        shapes = [array.shape for array in arrays]
+        if len(shapes[0]) != 2 or not shapes[0][1:] == shapes[1] == shapes[2] != (0,):
+            raise ValueError(f"the shapes of the layers do not fit together: {shapes}")
+        if any(array.dtype != np.float64 for array in arrays):
+            raise ValueError("the weights are not 64-bit floats")
+        if not all(np.isfinite(part).all() for part in (*arrays, self.output_bias, self.scale, self.offset)):
+            raise ValueError("a weight is not finite")
+        if self.activation == "gaussian" and (self.hidden_bias <= 0).any():
+            raise ValueError("a Gaussian unit has no width")
+
+    @property
+    def inputs(self) -> int:
+        return self.hidden_weights.shape[0]
+
+    @property
+    def hidden(self) -> int:
+        return self.hidden_weights.shape[1]
+
+    def hidden_activations(self, X: Floats) -> Floats:
+        """Rows by units."""
+        if X.ndim != 2 or X.shape[1] != self.inputs:
+            raise ValueError(f"expected rows of {self.inputs} inputs, got the shape {X.shape}")
+        if self.activation == "gaussian":
+            return gaussian_activations(X, self.hidden_weights.T, self.hidden_bias)
+        sums = X.dot(self.hidden_weights)
+        sums += self.hidden_bias
+        return np.asarray(TRANSFERS[self.activation].value(sums))
+
+    def predict(self, X: Floats) -> Floats:
+        block = _BLOCK_CELLS // self.hidden + 1
+        if len(X) > block:
+            return np.concatenate([self.predict(X[at : at + block]) for at in range(0, len(X), block)])
+        sums = self.hidden_activations(X).dot(self.output_weights) + self.output_bias
+        outputs: Floats = np.asarray(TRANSFERS[self.output_activation].value(sums))
+        return outputs if self.scale == 1 and self.offset == 0 else self.offset + self.scale * outputs

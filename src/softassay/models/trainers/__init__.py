@@ -1,0 +1,1 @@
+"""Trainers move a flat weight vector downhill. They know no network."""

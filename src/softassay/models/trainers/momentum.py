@@ -1,0 +1,42 @@
+"""Back-propagation's gradient descent: z ← g + momentum · z, w ← w − rate · z, under four rules of rate."""
+
+import numpy as np
+
+from softassay.arrays import Floats
+from softassay.models.trainers.loop import Objective, Steps
+from softassay.recipe.network import StepRule
+
+# A rate stays within these multiples of the first one: on a plateau it would grow until it overflowed.
+_RATE_LIMITS = (1e-4, 50.0)
+_GROWTH, _SHRINKAGE, _TOLERATED_RISE = 1.05, 0.7, 1.04
+
+
+def momentum_descent(
+    objective: Objective, weights: Floats, rule: StepRule, rate: float, momentum: float, reinforcement: float
+) -> Steps:
+    """`rate` multiplies the gradient of ½ Σ errors².
+
+    - "reinforced": it grows by `reinforcement` while successive gradients agree, and shrinks otherwise.
+    - "reinforced-each": the same, with a rate for every weight.
+    - "adaptive": it grows when the error falls. A step that raises the error by over 4 % is taken back,
+      and the rate shrinks.
+    """
+    gain: float | Floats = 1.0
+    velocity, previous = np.zeros_like(weights), np.zeros_like(weights)
+    while True:
+        gradient = objective.gradient(weights)
+        if rule == "reinforced":
+            gain = gain * (1 + reinforcement * np.sign(gradient.dot(previous)))
+        elif rule == "reinforced-each":
+            gain = gain * (1 + reinforcement * np.sign(gradient * previous))
+        gain = np.minimum(np.maximum(gain, _RATE_LIMITS[0]), _RATE_LIMITS[1])
+        velocity, previous = gradient + momentum * velocity, gradient
+        moved = weights - rate * gain * velocity
+        if rule == "adaptive":
+            before, after = objective.value(weights), objective.value(moved)
+            if after < before:
+                gain = gain * _GROWTH
+            elif not after <= _TOLERATED_RISE * before:
+                gain, velocity, moved = gain * _SHRINKAGE, np.zeros_like(weights), weights
+        weights = moved
+        yield weights
