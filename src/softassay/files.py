@@ -17,7 +17,9 @@ def replacing(path: Path) -> Iterator[Path]:
         yield scratch
         scratch.replace(path)
     except OSError as error:
-        raise InputError("general.cannot_write", path=str(path), cause=error.strerror or str(error)) from error
+        raise InputError(
+            "general.cannot_write", path=str(path), cause=error.strerror or str(error)
+        ) from error
     finally:
         with suppress(OSError):
             scratch.unlink()

@@ -1,7 +1,7 @@
 """The catalogue of all that softassay says: a message is a code with parameters until it is shown."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.resources import files
@@ -20,13 +20,24 @@ class Message:
         return _templates(area)[key].format_map({name: _spelled(v) for name, v in self.params.items()})
 
 
+Progress = Callable[[float, Message], None]
+"""Called with the share of the work that is done, and what is being done."""
+
+
+def quietly(share: float, doing: Message) -> None:
+    """The `Progress` that shows nothing."""
+
+
 def say(code: str, **params: Any) -> Message:
-    """Parameters are what JSON can hold; a list is shown joined by commas."""
+    """Parameters are messages, or what JSON can hold. A list is shown joined by commas."""
     return Message(code, params)
 
 
 def _spelled(value: Any) -> Any:
-    return ", ".join(map(str, value)) if isinstance(value, list | tuple) else value
+    if isinstance(value, list | tuple):
+        return ", ".join(str(_spelled(part)) for part in value)
+    # A message inside a message comes back from JSON as a dict.
+    return Message(**value) if isinstance(value, dict) else value
 
 
 @cache

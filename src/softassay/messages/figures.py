@@ -2,6 +2,10 @@
 
 import math
 
+from softassay.messages import Message, say
+
+_UNITS = (("days", 86_400_000_000, 2), ("hours", 3_600_000_000, 1.5), ("minutes", 60_000_000, 1.5))
+
 
 def figure(value: float, digits: int = 3) -> str:
     """Round to significant digits, but keep whole numbers whole and avoid exponents where one can."""
@@ -18,3 +22,13 @@ def quantity(value: float, unit: str, digits: int = 3) -> str:
 
 def percent(share: float) -> str:
     return f"{round(share * 100)} %"
+
+
+def spell_clock(span: float, timed: bool) -> Message:
+    """A span in microseconds or, if not `timed`, in rows."""
+    if not timed:
+        return say("verdict.row" if span == 1 else "verdict.rows", count=f"{span:g}")
+    for name, size, fewest in _UNITS:
+        if span >= fewest * size or span == size:
+            return say(f"verdict.{name}", count=f"{span / size:.3g}")
+    return say("verdict.seconds", count=f"{span / 1e6:.3g}")

@@ -11,7 +11,7 @@ from softassay.errors import InputError
 from softassay.recipe.network import NetworkSettings
 from softassay.recipe.sources import ReadOptions, Settings
 from softassay.recipe.spans import Duration, Span
-from softassay.recipe.values import Limits, Moment, MomentOrRow, Names, as_sequence
+from softassay.recipe.values import End, Limits, Moment, MomentOrRow, Names, as_sequence
 
 ModelName = Literal["auto", "linear", "pls", "trees", "bp", "adaptive-bp", "lm", "ga-bp", "rbf", "wavelet"]
 Effort = Literal["quick", "normal", "thorough"]
@@ -64,7 +64,7 @@ class Recipe(ReadOptions):
     frozen: dict[str, Span] = {}
     derived: dict[str, str] = {}
     downtime: str | None = None
-    exclude: tuple[tuple[Moment, Moment], ...] = ()
+    exclude: tuple[tuple[Moment, End], ...] = ()
 
     model: ModelName = "auto"
     effort: Effort = "normal"
@@ -77,6 +77,8 @@ class Recipe(ReadOptions):
     """Tolerances by target. Those under "*" apply to every target."""
     level: Annotated[float, Field(ge=0.5, le=0.99)] = 0.9
     test_from: MomentOrRow | None = None
+    simulated: bool = False
+    """The data is simulated, and the report must say so."""
 
     @field_validator("hit", mode="before")
     @classmethod

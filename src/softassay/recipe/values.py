@@ -2,7 +2,7 @@
 
 import math
 import re
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from pathlib import PurePath
 from typing import Annotated, Any
 
@@ -45,6 +45,12 @@ def _parse_moment(given: Any) -> datetime:
         raise ValueError("write a date, year first, such as 2026-03-01 or 2026-03-01 08:00") from None
 
 
+def _parse_end(given: Any) -> datetime:
+    """A period that ends on a date includes that day."""
+    whole_day = not isinstance(given, datetime) and ":" not in str(given)
+    return _parse_moment(given) + timedelta(days=whole_day)
+
+
 def _parse_moment_or_row(given: Any) -> datetime | int:
     return int(given) if re.fullmatch(r"\d{1,7}", str(given)) else _parse_moment(given)
 
@@ -58,4 +64,5 @@ Names = Annotated[
 ]
 Limits = Annotated[tuple[float, float], PlainValidator(_parse_limits), PlainSerializer(_spell_limits)]
 Moment = Annotated[datetime, PlainValidator(_parse_moment), PlainSerializer(_spell_moment)]
+End = Annotated[datetime, PlainValidator(_parse_end), PlainSerializer(lambda end: end.isoformat(" "))]
 MomentOrRow = Annotated[datetime | int, PlainValidator(_parse_moment_or_row), PlainSerializer(_spell_moment)]

@@ -1,0 +1,3 @@
+from softassay.cli import main
+
+main()

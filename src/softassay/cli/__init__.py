@@ -1,0 +1,45 @@
+"""The command line. Each command loads what it needs when it runs, so that `--help` is instant."""
+
+import io
+import sys
+from typing import Annotated
+
+import typer
+
+from softassay.cli import demo, fit, inspect, predict
+
+app = typer.Typer(
+    help="Estimate the lab value now, from what the plant already measures. Start with: softassay demo",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (demo.demo, inspect.inspect, fit.fit, predict.predict):
+    app.command()(command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        import softassay
+
+        print(softassay.__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        # A Windows pipe has the local code page, which may lack a character of some column's name.
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+    app(prog_name="softassay")

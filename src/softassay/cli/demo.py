@@ -1,0 +1,46 @@
+"""`softassay demo`."""
+
+from itertools import count
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from softassay.cli import options
+from softassay.cli.fit import fit_and_write
+from softassay.cli.predict import predict_and_write
+from softassay.cli.terminal import outcome, print_json, show
+from softassay.errors import InputError
+from softassay.messages import say
+from softassay.plants import PLANTS, write_plant
+
+
+def demo(
+    plant: Annotated[str, Argument(metavar="[PLANT]", help=f"One of: {', '.join(PLANTS)}.")] = next(
+        iter(PLANTS)
+    ),
+    output: Annotated[
+        Path, Option("--output", "-o", metavar="FOLDER", help="The plant gets a new folder in this one.")
+    ] = Path("softassay-demo"),
+    seed: Annotated[int, Option(metavar="N", min=0, help="Of the simulation.")] = 0,
+    json: options.Json = False,
+) -> None:
+    """Do the whole job on a simulated plant: data, fit, report and estimates."""
+    with outcome(json):
+        if plant not in PLANTS:
+            raise InputError("cli.unknown_plant", name=plant, known=list(PLANTS))
+        # An earlier demo's recipe may have been edited, so its folder is left alone.
+        folders = (output / (plant if number == 1 else f"{plant}-{number}") for number in count(1))
+        folder = next(each for each in folders if not each.exists())
+        recipe, sensor = write_plant(plant, folder, seed), folder / f"{plant}.sensor"
+        fitted = fit_and_write([recipe], sensor, {}, json)
+        readings, estimates = PLANTS[plant].new_readings(folder), folder / "estimates.csv"
+        predicted = predict_and_write(sensor, [readings], estimates, {}, json)
+        if json:
+            print_json({**fitted, "folder": str(folder), "estimates": predicted})
+            return
+        show()
+        show(say("cli.demo_commands"))
+        show(f"  softassay fit {recipe} -o {sensor}")
+        show(f"  softassay predict {sensor} {readings} -o {estimates}")
+        show(say("cli.open_report", report=fitted["report"]), "green")

@@ -1,0 +1,88 @@
+"""`softassay fit`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from softassay.cli import options
+from softassay.cli.terminal import outcome, print_json, progress_bar, show
+from softassay.messages import say
+
+Names = list[str] | None
+_MODELS = "auto, linear, pls, trees, bp, adaptive-bp, lm, ga-bp, rbf or wavelet. Default: auto."
+
+
+def fit(
+    files: Annotated[list[Path], Argument(metavar="FILE...", help="Data files, or one recipe (.toml).")],
+    target: Annotated[Names, Option(metavar="COL", help="The lab result to estimate. Repeatable.")] = None,
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="NAME.sensor", help="The report goes beside it.")
+    ] = None,
+    lab_delay: Annotated[
+        str | None, Option(metavar="SPAN", help="From sampling until the result is known: 4h, or 3 for rows.")
+    ] = None,
+    unordered: Annotated[bool, Option("--unordered", help="The rows are independent experiments.")] = False,
+    inputs: Annotated[Names, Option(metavar="COL,...", help="Use only these columns. Repeatable.")] = None,
+    ignore: Annotated[Names, Option(metavar="COL,...", help="Leave these columns out. Repeatable.")] = None,
+    hit: Annotated[
+        Names, Option(metavar="[TARGET=]TOLERANCE", help="Count the estimates this close.")
+    ] = None,
+    test_from: Annotated[
+        str | None,
+        Option(metavar="DATE", help="Score only on this acceptance period (a date or row number)."),
+    ] = None,
+    model: Annotated[str | None, Option(metavar="NAME", help=_MODELS)] = None,
+    effort: Annotated[str | None, Option(metavar="LEVEL", help="quick, normal or thorough.")] = None,
+    seed: Annotated[int | None, Option(metavar="N", help="The same seed gives the same sensor.")] = None,
+    level: Annotated[float | None, Option(metavar="SHARE", help="Of the interval. Default: 0.9.")] = None,
+    horizon: Annotated[str | None, Option(metavar="SPAN", help="How far ahead to estimate.")] = None,
+    delay: Annotated[Names, Option(metavar="TAG=SPAN", help="A known transport delay.")] = None,
+    window: Annotated[Names, Option(metavar="TAG=SPAN", help="Average a tag over this long.")] = None,
+    limits: Annotated[Names, Option(metavar="COL=LOW:HIGH", help="Reject values outside these.")] = None,
+    direction: Annotated[Names, Option(metavar="TAG=up|down", help="A known direction of effect.")] = None,
+    downtime: Annotated[str | None, Option(metavar="CONDITION", help="Such as 'Speed < 0.5'.")] = None,
+    key: Annotated[str | None, Option(metavar="COL", help="The column that names a heat or batch.")] = None,
+    time: options.Time = None,
+    sheet: options.Sheet = None,
+    encoding: options.Encoding = None,
+    day_first: options.DayFirst = False,
+    month_first: options.MonthFirst = False,
+    decimal: options.Decimal = None,
+    timezone: options.Timezone = None,
+    missing: options.Missing = None,
+    good_quality: options.GoodQuality = None,
+    text_columns: options.TextColumn = None,
+    json: options.Json = False,
+) -> None:
+    """Fit a sensor, validate it, and write its report."""
+    arguments = dict(locals())
+    with outcome(json):
+        path = output or Path(f"{files[0].stem}.sensor")
+        fitted = fit_and_write(files, path, options.settings_from(arguments), json)
+        if json:
+            print_json(fitted)
+        else:
+            show(say("cli.wrote_sensor", sensor=fitted["sensor"], report=fitted["report"]))
+
+
+def fit_and_write(files: list[Path], path: Path, settings: dict[str, Any], quiet: bool) -> dict[str, Any]:
+    """Show the result unless `quiet`, and return it as for JSON."""
+    options.check_output(path, ".sensor", files)
+    page = path.with_suffix(".html") if path.suffix == ".sensor" else path.with_name(f"{path.name}.html")
+    options.check_output(page, ".html", files)
+    with progress_bar() as progress:
+        progress(0, say("progress.reading"))
+        from softassay import api
+        from softassay.cli.summary import result_json, show_result
+        from softassay.files import replacing
+
+        sensor = api.fit(files, progress, **settings)
+        progress(1, say("progress.writing"))
+        # Both are written before either takes its name, so that a report never describes another sensor.
+        with replacing(path) as sensor_scratch, replacing(page) as page_scratch:
+            sensor.save(sensor_scratch)
+            api.write_report(sensor, page_scratch)
+    if not quiet:
+        show_result(sensor.result)
+    return {"sensor": str(path), "report": str(page), **result_json(sensor.result)}

@@ -1,0 +1,87 @@
+"""`softassay inspect`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from softassay.cli import options
+from softassay.cli.terminal import outcome, print_json, show, show_table
+from softassay.errors import InputError
+from softassay.messages import say
+
+if TYPE_CHECKING:
+    from softassay.history.describe import ColumnSummary, TableSummary
+
+
+def inspect(
+    files: Annotated[list[Path], Argument(metavar="FILE...", help="Data files, or one recipe (.toml).")],
+    table: Annotated[
+        Path | None, Option(metavar="OUT.csv", help="Write the table as it was understood.")
+    ] = None,
+    time: options.Time = None,
+    sheet: options.Sheet = None,
+    encoding: options.Encoding = None,
+    day_first: options.DayFirst = False,
+    month_first: options.MonthFirst = False,
+    decimal: options.Decimal = None,
+    timezone: options.Timezone = None,
+    missing: options.Missing = None,
+    good_quality: options.GoodQuality = None,
+    text_columns: options.TextColumn = None,
+    json: options.Json = False,
+) -> None:
+    """Show what was read, what was not, and why."""
+    arguments = dict(locals())
+    with outcome(json):
+        from softassay import api
+        from softassay.history.write import tidy_frame, write_csv
+
+        if table:
+            options.check_output(table, ".csv", files)
+        found = api.inspect(files, **options.settings_from(arguments))
+        if table:
+            if len(found.tables) > 1:
+                raise InputError("cli.table_of_several", places=[each.source for each in found.tables])
+            write_csv(tidy_frame(found.tables[0]), table)
+        if json:
+            print_json({"tables": found.summaries})
+            return
+        for summary in found.summaries:
+            _show_summary(summary)
+
+
+def _show_summary(summary: "TableSummary") -> None:
+    show(say("cli.table", name=summary.source, rows=summary.rows, columns=len(summary.columns)), "green")
+    if summary.time_column is None:
+        show(say("cli.no_times"))
+    else:
+        span = {"name": summary.time_column, "start": summary.start, "end": summary.end}
+        show(say("cli.times", step=_seconds(summary.step_seconds), gaps=summary.gap_count, **span))
+    header = [say(f"cli.{name}") for name in ("column", "kind", "unit", "values", "range", "every", "unused")]
+    show_table([header, *map(_column_row, summary.columns)], left=(0, 1, 2, 4, 5, 6))
+    for note in summary.notes:
+        show(say("cli.note", note=note))
+    show()
+
+
+def _column_row(column: "ColumnSummary") -> list[object]:
+    ends = [f"{end:.6g}" if isinstance(end, float) else end for end in (column.minimum, column.maximum)]
+    span = ", ".join(column.categories[:4]) + ", …" * ((column.distinct or 0) > 4)
+    unused = [f"{column.blank} {say('cli.blank')}"] * bool(column.blank)
+    unused += [f"{each.count} {each.reason}" for each in column.unused]
+    return [
+        column.name,
+        say(f"cli.kind_{column.kind}"),
+        column.unit or "",
+        column.count,
+        span if column.minimum is None else say("cli.from_to", low=ends[0], high=ends[1]),
+        _seconds(column.step_seconds),
+        "; ".join(unused),
+    ]
+
+
+def _seconds(seconds: float | None) -> str:
+    from softassay.messages.figures import spell_clock
+
+    return "" if seconds is None else str(spell_clock(seconds * 1e6, timed=True))

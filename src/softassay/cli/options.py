@@ -1,0 +1,67 @@
+"""Options that several commands share, and their way into a recipe."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from softassay.errors import InputError
+
+Json = Annotated[bool, Option("--json", help="Print one JSON object instead of text.")]
+Time = Annotated[
+    str | None, Option(metavar="COL", help="The time column, or 'none'. By default it is found.")
+]
+Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook to read.")]
+Encoding = Annotated[
+    str | None, Option(metavar="NAME", help="Such as gbk or cp1251. By default it is found.")
+]
+DayFirst = Annotated[bool, Option("--day-first", help="Read 02/03 as 2 March.")]
+MonthFirst = Annotated[bool, Option("--month-first", help="Read 02/03 as February 3.")]
+Decimal = Annotated[str | None, Option(metavar="MARK", help="The decimal mark: . or ,")]
+Timezone = Annotated[
+    str | None, Option(metavar="ZONE", help="The zone of local times, such as Europe/Berlin.")
+]
+Missing = Annotated[
+    list[str] | None, Option(metavar="VALUE", help="A cell that means no value, such as -9999.")
+]
+GoodQuality = Annotated[list[str] | None, Option(metavar="CODE", help="A quality code that means good.")]
+TextColumn = Annotated[
+    list[str] | None,
+    Option("--category", metavar="COL", help="A column of codes that only look like numbers."),
+]
+
+_NOT_SETTINGS = ("files", "sensor", "output", "json", "table", "html", "starter", "day_first", "month_first")
+_PAIRS = {"delay": "TAG=2h", "window": "TAG=30min", "limits": "FeO=5:15", "direction": "Coke=up"}
+
+
+def settings_from(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """The recipe settings among a command's arguments, if the user gave them."""
+    settings = {
+        name: _pairs(name, value) if name in _PAIRS else value
+        for name, value in arguments.items()
+        if name not in _NOT_SETTINGS and value is not None and value is not False
+    }
+    if arguments["day_first"] and arguments["month_first"]:
+        raise InputError("cli.both_date_orders")
+    if arguments["day_first"] or arguments["month_first"]:
+        settings["date_order"] = "day-first" if arguments["day_first"] else "month-first"
+    return settings
+
+
+def _pairs(option: str, entries: Sequence[str]) -> dict[str, str]:
+    for entry in entries:
+        if "=" not in entry:
+            raise InputError("recipe.not_a_pair", option=f"--{option}", example=_PAIRS[option], value=entry)
+    return {name.strip(): value.strip() for name, _, value in (entry.rpartition("=") for entry in entries)}
+
+
+def check_output(path: Path, suffix: str, inputs: Sequence[Path]) -> None:
+    """Refuse a name that would overwrite an input, or that other programs would take for something else."""
+    if path.exists() and any(each.exists() and path.samefile(each) for each in inputs):
+        raise InputError("cli.overwrites_input", path=str(path))
+    if path.is_dir():
+        raise InputError("cli.output_is_folder", path=str(path), suffix=suffix)
+    known = (".csv", ".tsv", ".txt", ".dat", ".xls", ".xlsx", ".parquet", ".toml", ".html", ".sensor", ".db")
+    if path.suffix.casefold() in known and path.suffix.casefold() != suffix:
+        raise InputError("cli.wrong_suffix", path=str(path), suffix=suffix)

@@ -1,0 +1,72 @@
+"""`softassay predict`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from softassay.cli import options
+from softassay.cli.terminal import outcome, print_json, progress_bar, show
+from softassay.messages import say
+
+_MOST_REASONS = 5
+
+
+def predict(
+    sensor: Annotated[Path, Argument(metavar="NAME.sensor", help="A sensor that `fit` wrote.")],
+    files: Annotated[list[Path], Argument(metavar="FILE...", help="Readings, with any lab results.")],
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="OUT.csv", help="Where to write.")
+    ] = None,
+    time: options.Time = None,
+    sheet: options.Sheet = None,
+    encoding: options.Encoding = None,
+    day_first: options.DayFirst = False,
+    month_first: options.MonthFirst = False,
+    decimal: options.Decimal = None,
+    timezone: options.Timezone = None,
+    missing: options.Missing = None,
+    good_quality: options.GoodQuality = None,
+    json: options.Json = False,
+) -> None:
+    """Estimate new rows, each with its interval, status and reason."""
+    arguments = dict(locals())
+    with outcome(json):
+        path = output or Path(f"{files[0].stem}-estimates.csv")
+        summary = predict_and_write(sensor, files, path, options.settings_from(arguments), json)
+        if json:
+            print_json(summary)
+
+
+def predict_and_write(
+    sensor_path: Path, files: list[Path], path: Path, settings: dict[str, Any], quiet: bool
+) -> dict[str, Any]:
+    """Show a summary unless `quiet`, and return it as for JSON."""
+    options.check_output(path, ".csv", [sensor_path, *files])
+    with progress_bar() as progress:
+        from softassay import api
+        from softassay.history.write import write_csv
+
+        sensor = api.load(sensor_path)
+        estimates = sensor.predict(files, progress, **settings)
+        write_csv(estimates, path)
+    counts = {name: int((estimates["status"] == name).sum()) for name in ("good", "uncertain", "bad")}
+    by_reason = (
+        estimates["reason"].drop_nulls().value_counts().sort("count", "reason", descending=[True, False])
+    )
+    reasons = dict(by_reason.head(_MOST_REASONS).rows())
+    if not quiet:
+        show(say("cli.wrote_estimates", path=str(path), rows=estimates.height, **counts))
+        for reason, count in reasons.items():
+            show(say("cli.reason", reason=reason, count=count))
+        for target in sensor.result.targets:
+            if not target.skill:
+                show(say("cli.no_skill_warning", name=target.name), "yellow")
+    skill = {target.name: target.skill for target in sensor.result.targets}
+    return {
+        "output": str(path),
+        "rows": estimates.height,
+        "status": counts,
+        "reasons": reasons,
+        "skill": skill,
+    }

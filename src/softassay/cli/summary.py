@@ -1,0 +1,97 @@
+"""The result of a fit, as text and as JSON."""
+
+from typing import Any
+
+from softassay.cli.terminal import plain, show, show_table
+from softassay.messages import say
+from softassay.messages.figures import figure, percent
+from softassay.results import FitResult, Scores, TargetResult
+
+_MOST_INPUTS = 8
+
+
+def show_result(result: FitResult) -> None:
+    for target in result.targets:
+        show(target.headline, "green" if target.skill else "yellow")
+        show(target.verdict)
+    if result.simulated:
+        show(say("cli.simulated"))
+    for target in result.targets:
+        show()
+        _show_scores(target, result.level)
+        show(target.method)
+        show()
+        _show_inputs(target)
+        for note in target.notes:
+            show(say("cli.note", note=note))
+    if result.joint_hit is not None:
+        show()
+        show(say("cli.joint_hit", rate=percent(result.joint_hit)))
+    show()
+
+
+def _show_scores(target: TargetResult, level: float) -> None:
+    scored = {"sensor": target.sensor, "last_lab_value": target.last_lab_value, "mean": target.mean}
+    columns = [[say(f"cli.{name}"), *_figures(scores)] for name, scores in scored.items() if scores]
+    labels = [
+        target.name,
+        *(say(f"cli.{name}") for name in ("rmse", "mae", "r2", "max_error")),
+        *(say("cli.hit", tolerance=f"{hit.tolerance:g}") for hit in target.sensor.hits),
+        say("cli.coverage", level=percent(level)),
+    ]
+    show_table(list(zip(labels, *columns, strict=True)))
+
+
+def _figures(scores: Scores) -> list[str]:
+    r2 = "-" if scores.r2 is None else f"{scores.r2:.2f}"
+    rates = [percent(hit.rate) for hit in scores.hits]
+    return [
+        figure(scores.rmse),
+        figure(scores.mae),
+        r2,
+        figure(scores.max_error),
+        *rates,
+        percent(scores.coverage),
+    ]
+
+
+def _show_inputs(target: TargetResult) -> None:
+    rows: list[list[object]] = [
+        [each.name, percent(each.share), say(f"cli.{each.direction}"), each.timing or ""]
+        for each in target.influences[:_MOST_INPUTS]
+        if each.direction != "none" and each.share >= 0.01
+    ]
+    if target.lab_history_share >= 0.01:
+        rows.append([say("cli.lab_history"), percent(target.lab_history_share), "", ""])
+    if rows and target.skill:
+        show_table(
+            [[say(f"cli.{name}") for name in ("input", "share", "effect", "timing")], *rows], (0, 2, 3)
+        )
+        show()
+    if unasked := [each.name for each in target.dropped_columns if each.reason.code not in _ASKED]:
+        names = unasked[:_MOST_INPUTS] + ["…"] * (len(unasked) > _MOST_INPUTS)
+        show(say("cli.left_out", count=len(unasked), names=names))
+
+
+_ASKED = ("dropped.ignored", "dropped.not_chosen")
+
+
+def result_json(result: FitResult) -> dict[str, Any]:
+    return {**plain(result), "targets": {target.name: _target_json(target) for target in result.targets}}
+
+
+def _target_json(target: TargetResult) -> dict[str, Any]:
+    rest = {
+        name: value for name, value in plain(target).items() if name not in ("sensor", "trace", "trainings")
+    }
+    rest["influences"] = [
+        {k: v for k, v in plain(each).items() if k != "delay_scan"} for each in target.influences
+    ]
+    lags = {each.name: each.lags for each in target.influences}
+    return {
+        "skill": target.skill,
+        **plain(target.sensor),
+        "scored": len(target.trace.actual),
+        "lags": lags,
+        **rest,
+    }

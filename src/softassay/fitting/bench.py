@@ -1,0 +1,174 @@
+"""The workbench on which a sensor's members are built, one fitted stage after another."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from softassay.arrays import Flags, Floats, Ints
+from softassay.fitting.design import FIRST_BAND, Design
+from softassay.messages import Message, say
+from softassay.models.kalman import Head, bias_head
+from softassay.models.linear import LinearModel
+from softassay.models.regression import Prior, fit_ridge, learn_prior
+from softassay.recipe.recipe import Recipe
+from softassay.results import Training
+from softassay.sensor.members import Member, Model, Stage
+from softassay.signals.tracker import CONSTANT
+
+BIAS_GAINS = {"slow_bias": 0.1, "fast_bias": 0.5}
+_MOST_ROWS = 20_000
+_ROWS_ONE_BY_ONE = 1500
+_FEWEST_WITH_LAB = 8
+_SHORT_BANDS = 6
+_NONE = np.empty(0, np.int64)
+
+
+@dataclass(frozen=True)
+class View:
+    """Some of the signals, and the training rows on which they are sound."""
+
+    name: str
+    columns: Ints
+    rows: Ints
+    reads_lab: bool
+
+
+class Bench:
+    def __init__(
+        self, recipe: Recipe, design: Design, features: Floats, trusted: Flags, check: Callable[[], None]
+    ) -> None:
+        """`check` is called between steps, and raises to stop the work."""
+        self.recipe, self.tracker, self.check = recipe, design.tracker, check
+        self.signals, self.y = features, design.y
+        self.stages: list[Stage] = []
+        self.members: list[Member] = []
+        self.heads: list[Head | None] = []
+        self.descriptions: dict[str, Message] = {}
+        self.trainings: list[Training] = []
+        self._priors: dict[str, Prior] = {}
+
+        conditioning, lab = self.tracker.conditioning, self.tracker.lab
+        inputs = conditioning.column[self.tracker.windows[:, 0]]
+        followed, bands = (lab.followed, len(lab.bands)) if lab else (_NONE, 0)
+        kinds = np.concatenate([design.kinds, np.full(len(followed), -1), -2 - np.arange(bands)])
+        # For each signal: the input that it comes from (-1 for lab results), and its kind of lag.
+        self.owners = np.concatenate([[-1], inputs, inputs[followed], np.full(bands, -1)])
+        self.kinds = np.append(0, kinds)
+        signs = [{"up": 1, "down": -1}.get(recipe.direction.get(name, ""), 0) for name in conditioning.names]
+        self.signs = np.array([*signs, 0])[self.owners]
+
+        windows = 1 + np.arange(len(inputs))
+        self.changes = 1 + len(inputs) + np.arange(len(followed))
+        self.results = 1 + len(inputs) + len(followed) + np.arange(bands)
+        self._rows = np.arange(len(features))[-_MOST_ROWS:]
+        self._lab_rows = np.flatnonzero(trusted)[-_MOST_ROWS:]
+        self.present = View("present", windows[design.kinds < FIRST_BAND], self._rows, False)
+        self.lagged = View("lagged", windows, self._rows, False)
+
+    @property
+    def feedback(self) -> bool:
+        return self.tracker.lab is not None
+
+    @property
+    def has_lab(self) -> bool:
+        return self.feedback and len(self._lab_rows) >= _FEWEST_WITH_LAB
+
+    @property
+    def has_lags(self) -> bool:
+        return len(self.lagged.columns) > len(self.present.columns)
+
+    def rng(self, name: str) -> np.random.Generator:
+        """Each use has its own stream, so that adding a member changes no other."""
+        return np.random.default_rng([self.recipe.seed, *name.encode()])
+
+    def with_lab(self, view: View) -> View:
+        # A change since the last assay rises with its input, but would let a sign be undone.
+        changes = self.changes[self.signs[self.changes] == 0]
+        return View(
+            f"{view.name}_lab", np.concatenate([view.columns, changes, self.results]), self._lab_rows, True
+        )
+
+    def data(self, view: View, less: Ints = _NONE) -> tuple[Floats, Floats]:
+        """The view's signals, and the target less the sum of some others."""
+        rest = self.y[view.rows] - self.signals[np.ix_(view.rows, less)].sum(axis=1)
+        return self.signals[np.ix_(view.rows, view.columns)], rest
+
+    def prior(self, view: View) -> Prior:
+        if view.name not in self._priors:
+            groupings = [
+                np.unique(labels[view.columns], return_inverse=True)[1]
+                for labels in (self.owners, self.kinds)
+            ]
+            self._priors[view.name] = learn_prior(*self.data(view), groupings, not self.recipe.unordered)
+        return self._priors[view.name]
+
+    def relevance(self, view: View) -> Floats:
+        return np.sqrt(self.prior(view).variances) * self.data(view)[0].std(axis=0)
+
+    def ridge(self, view: View) -> LinearModel:
+        return fit_ridge(*self.data(view), self.prior(view), self.signs[view.columns])
+
+    def add_stage(self, view: View, model: Model) -> Ints:
+        """Return the columns of the new signals."""
+        self.check()
+        self.stages.append(stage := Stage(view.columns, model))
+        columns = self.signals.shape[1] + np.arange(stage.outputs)
+        self.signals = np.hstack([self.signals, stage.run(self.signals)])
+        self.owners = np.append(self.owners, np.full(stage.outputs, self.owners.max() + 1))
+        self.kinds = np.append(self.kinds, np.full(stage.outputs, self.kinds.max() + 1))
+        self.signs = np.append(self.signs, np.zeros(stage.outputs, np.int64))
+        return columns
+
+    def add_fixed(self, family: str, view: View, fixed: Ints) -> None:
+        """A member that does not change and, where results arrive, the same with a bias that follows them."""
+        self.add_member(family, view, "fixed", fixed)
+        if self.feedback:
+            noise = float(np.mean(self.data(view, fixed)[1] ** 2)) + 0.01
+            for name, gain in list(BIAS_GAINS.items())[: 1 if view.reads_lab else None]:
+                self.add_member(family, view, name, fixed, np.array([CONSTANT]), bias_head(gain, noise))
+
+    def add_learning(
+        self, family: str, view: View, pace: str, drift: float = 0.0, memory: float = np.inf
+    ) -> None:
+        """A linear head that goes on learning. `drift` is how far the estimate may wander from one assay to
+        the next, as a variance over that of the noise. `memory` is in assays."""
+        self.check()
+        prior = self.prior(view)
+        matters = self.relevance(view) ** 2 > 1e-3 / len(view.rows)
+        columns, variances = (
+            np.append(view.columns[matters], CONSTANT),
+            np.append(prior.variances[matters], 100.0),
+        )
+        X, y = self.signals[np.ix_(view.rows, columns)], self.y[view.rows]
+        wander = drift * np.append(variances[:-1] / (variances[:-1] @ X[:, :-1].var(axis=0) + 1e-12), 1)
+        early = max(len(y) - _ROWS_ONE_BY_ONE, 0)
+        covariance = np.linalg.inv(X[:early].T @ X[:early] + np.diag(1 / variances))
+        covariance = (covariance + covariance.T) / 2
+        forgetting = 1 - 1 / max(memory, 2 * len(columns))
+        head = Head(
+            covariance @ (X[:early].T @ y[:early]), covariance, wander, variances, forgetting, 2 * prior.noise
+        )
+        order = np.arange(len(y) - early)
+        self.add_member(
+            family, view, pace, _NONE, columns, head.follow(X[early:], y[early:], order, order + 1)[0]
+        )
+
+    def add_member(
+        self,
+        family: str,
+        view: View,
+        pace: str,
+        fixed: Ints,
+        adaptive: Ints = _NONE,
+        head: Head | None = None,
+    ) -> None:
+        name = f"{family}/{view.name}/{pace}"
+        self.members.append(Member(name, fixed, adaptive, view.reads_lab))
+        self.heads.append(head)
+        self.descriptions[name] = describe(family, view, pace)
+
+
+def describe(family: str, view: View, pace: str) -> Message:
+    inputs = say(f"members.{view.name.split('+')[0]}")
+    return say(f"members.{pace}", model=say(f"members.{family.replace('-', '_')}", inputs=inputs))

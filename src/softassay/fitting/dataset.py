@@ -1,0 +1,150 @@
+"""From tables to cleaned rows and the targets' studies, with an account of all that was left out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from softassay.arrays import Ints
+from softassay.errors import InputError
+from softassay.fitting import leaks
+from softassay.fitting.naming import as_in_data, check_units
+from softassay.fitting.planning import clock_of, plan_layout
+from softassay.fitting.roles import Role, assign_roles, role_of, sort_columns
+from softassay.fitting.study import Study, study_target
+from softassay.history.table import Table
+from softassay.messages import Message, say
+from softassay.messages.figures import spell_clock
+from softassay.recipe.recipe import Recipe
+from softassay.results import Dropped, SourceResult
+from softassay.signals.cleaning import REJECTIONS, CleaningState, clean
+from softassay.signals.expressions import Expression
+from softassay.signals.gather import Gathered
+from softassay.signals.layout import Layout
+from softassay.signals.lineup import line_up
+
+
+@dataclass(frozen=True)
+class Dataset:
+    layout: Layout
+    inputs: tuple[str, ...]
+    studies: tuple[Study, ...]
+    groups: Ints | None
+    """For each row, its heat or batch."""
+    test_from: int | None
+    """On the scale of `Study.stamps`."""
+    dropped: tuple[Dropped, ...]
+    suspects: tuple[Dropped, ...]
+    """Inputs that look like leaks. They are among `dropped` unless the user asked for them."""
+    sources: tuple[SourceResult, ...]
+    utc: bool
+
+
+def prepare(recipe: Recipe, gathered: Sequence[Gathered]) -> Dataset:
+    tables = [each.table for each in gathered]
+    if len(tables) > 1 and (untimed := [table for table in tables if not table.times or recipe.unordered]):
+        raise InputError("signals.cannot_line_up", place=untimed[0].source)
+    timed = tables[0].times is not None and not recipe.unordered
+    recipe = as_in_data(recipe, tables)
+    check_units(recipe, tables, timed)
+    roles = assign_roles(recipe, gathered)
+    inputs, dropped = sort_columns(recipe, roles)
+    _check_inputs_remain(inputs, dropped)
+    layout = plan_layout(recipe, roles, inputs, timed)
+
+    block, main = line_up(layout, tables)
+    state, rows, believed, rejected = clean(layout, CleaningState.start(layout), block)
+    labs = [next(role for role in roles if name in role.targets) for name in recipe.target]
+    studies = tuple(
+        study_target(recipe, layout, index, rows, believed, rejected, lab.period if len(roles) > 1 else 0)
+        for index, lab in enumerate(labs)
+    )
+    leaking: dict[str, Message] = {}
+    for study, lab in zip(studies, labs, strict=True):
+        leaking = _leaks(study, lab, inputs) | leaking
+    suspects = tuple(Dropped(name, leaking[name]) for name in inputs if name in leaking)
+    if not recipe.inputs:
+        inputs, dropped = [name for name in inputs if name not in leaking], [*suspects, *dropped]
+        _check_inputs_remain(inputs, dropped)
+
+    sources = tuple(_account(role, layout, state.rejected, roles) for role in roles)
+    utc = main.times is not None and main.times.stamps.dtype != pl.Datetime("us")
+    groups, test_from = _groups(recipe, main), _test_from(recipe, main, timed)
+    return Dataset(layout, tuple(inputs), studies, groups, test_from, tuple(dropped), suspects, sources, utc)
+
+
+def _check_inputs_remain(inputs: Sequence[str], dropped: Sequence[Dropped]) -> None:
+    if not inputs:
+        reasons = [say("dropped.entry", name=each.name, reason=each.reason) for each in dropped[:5]]
+        raise InputError("fitting.no_inputs_left" if reasons else "fitting.no_inputs", reasons=reasons)
+
+
+def _leaks(study: Study, lab: Role, inputs: Sequence[str]) -> dict[str, Message]:
+    target, pairs, layout, frame = study.target.name, study.pairs, study.layout, lab.table.frame
+    columns = [name for name in inputs if name not in layout.formulas]
+    numeric = [name for name in columns if name not in layout.levels]
+    readings = {name: study.rows.columns[name][pairs.row] for name in numeric}
+    found: dict[str, Message] = {}
+    if not lab.is_lab:
+        beside = [name for name in columns if name in frame.columns]
+        for name in leaks.named_alike(target, [name for name in beside if name in numeric]):
+            found[name] = say("dropped.named_alike", name=target)
+        for name in leaks.sampled_together(frame, target, beside, study.target.held):
+            found[name] = say("dropped.sampled_together", name=target)
+    operands = Expression(study.target.formula).names if study.target.formula else []
+    for name in (*operands, *leaks.ratio_parts(readings, pairs.value)):
+        found[name] = say("dropped.part_of_target", name=target)
+
+    results = {target: pairs.value}
+    if lab.is_lab and lab.table.times:
+        # A process file may repeat any result of the sample, under any name.
+        at = np.searchsorted(lab.table.times.clock, study.stamps).clip(max=frame.height - 1)
+        results |= {
+            s.name: s.gather(at).to_numpy() for s in frame if s.dtype == pl.Float64 and s.name != target
+        }
+    for name, values in readings.items():
+        for result, known in results.items():
+            # Comparing every pair of columns in full would be slow, and few share any value at all.
+            plausible = result == target or np.isclose(values[::7], known[::7], rtol=1e-6, atol=0).any()
+            if plausible and (reason := leaks.copies(values, known, pairs.row, pairs.arrival, result)):
+                found[name] = reason
+                break
+    for name in inputs:
+        if name in layout.formulas and (parts := sorted(layout.needed_for([name]) & found.keys())):
+            found[name] = say("dropped.derived_from_leak", names=parts)
+    return found
+
+
+def _groups(recipe: Recipe, main: Table) -> Ints | None:
+    if recipe.key is None or recipe.key not in main.frame.columns:
+        return None
+    ranks = main.frame[recipe.key].rank("dense").cast(pl.Int64).fill_null(0).to_numpy()
+    return np.where(ranks > 0, ranks, -1 - np.arange(len(ranks)))
+
+
+def _test_from(recipe: Recipe, main: Table, timed: bool) -> int | None:
+    if recipe.test_from is None:
+        return None
+    if isinstance(recipe.test_from, int) == timed:
+        code = "fitting.test_from_needs_date" if timed else "fitting.moment_needs_times"
+        raise InputError(code, setting="test_from", place=main.source)
+    return recipe.test_from if isinstance(recipe.test_from, int) else clock_of(recipe.test_from, recipe, main)
+
+
+def _account(role: Role, layout: Layout, rejected: Ints, roles: Sequence[Role]) -> SourceResult:
+    unused = {name: dict(counts) for name, counts in role.table.unused.items()}
+    for column, counts in zip(layout.columns, rejected.tolist(), strict=True):
+        if any(counts) and role_of(column.name, roles) is role:
+            by_reason = {code: count for code, count in zip(REJECTIONS, counts, strict=True) if count}
+            unused.setdefault(column.name, {}).update(by_reason)
+    use = say(
+        "verdict.role_lab"
+        if role.is_lab
+        else "verdict.role_both"
+        if role.targets
+        else "verdict.role_readings"
+    )
+    if role.known_after:
+        use = say("verdict.role_late", use=use, after=spell_clock(role.known_after, timed=True))
+    return SourceResult(role.table.source, role.table.frame.height, use, role.table.notes, unused)

@@ -1,0 +1,147 @@
+"""What each table and column is to the sensor, and when its values are known."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from softassay.errors import InputError
+from softassay.history.table import Table
+from softassay.messages import Message, say
+from softassay.recipe.recipe import Recipe
+from softassay.recipe.spans import microseconds
+from softassay.results import Dropped
+from softassay.signals.gather import Gathered
+from softassay.signals.lineup import home_of, lab_of, table_step, with_formula
+
+DAY = 86_400_000_000
+MOST_LEVELS = 50
+_FEWEST_READINGS = 5
+
+
+@dataclass(frozen=True)
+class Role:
+    table: Table
+    targets: tuple[str, ...]
+    is_lab: bool
+    """All its columns are results of the same samples."""
+    period: int
+    """Each value covers this long."""
+    complete_after: int
+    """From a stamp until its period is over."""
+    known_after: int
+
+
+def assign_roles(recipe: Recipe, gathered: Sequence[Gathered]) -> list[Role]:
+    tables = [each.table for each in gathered]
+    for name in recipe.target:
+        tables = [with_formula(table, name, recipe.derived.get(name)) for table in tables]
+    labs = {name: _lab_table(name, tables) for name in recipe.target}
+    others = [table for table in tables if not any(table is lab for lab in labs.values())]
+    roles = []
+    for table, source in zip(tables, (each.source for each in gathered), strict=True):
+        targets = tuple(name for name, lab in labs.items() if lab is table)
+        # A target in much the fastest table is a lab value that the historian keeps beside its tags.
+        beside_readings = any(table_step(other) <= 1.5 * table_step(table) for other in others)
+        is_lab = source.role == "lab" or (source.role is None and bool(targets) and beside_readings)
+        daily = table.times is not None and (table.times.dates_only or _all_midnight(table))
+        period = microseconds(source.period) if source.period is not None else DAY * daily
+        complete = period if source.stamped == "start" and len(tables) > 1 else 0
+        late = microseconds(source.known_after) if len(tables) > 1 else 0
+        roles.append(Role(table, targets, is_lab, period, complete, complete + late))
+    return roles
+
+
+def _all_midnight(table: Table) -> bool:
+    """Daily stamps, in any one zone and with or without summer time."""
+    assert table.times
+    if table.times.stamps.dtype.time_zone is None:  # type: ignore[attr-defined]
+        return not (table.times.clock % DAY).any()
+    hours = np.unique(table.times.clock % DAY)
+    return len(table.times.clock) > 2 and len(hours) <= 2 and table_step(table) >= DAY
+
+
+def _lab_table(name: str, tables: Sequence[Table]) -> Table:
+    home = lab_of(name, tables)
+    if home is None:
+        raise InputError("fitting.empty_target", name=name)
+    table, spelt = home
+    if table.frame[spelt].dtype != pl.Float64:
+        examples = [
+            str(value) for value in table.frame[spelt].drop_nulls().unique(maintain_order=True).head(3)
+        ]
+        raise InputError("fitting.text_target", name=name, place=table.source, examples=examples)
+    return table
+
+
+def role_of(name: str, roles: Sequence[Role]) -> Role:
+    home = home_of(name, [role.table for role in roles])
+    return next(role for role in roles if home and role.table is home[0])
+
+
+def sort_columns(recipe: Recipe, roles: Sequence[Role]) -> tuple[list[str], list[Dropped]]:
+    """The columns that may serve as inputs, and the others with the reason."""
+    tables = [role.table for role in roles]
+    names = dict.fromkeys(name for table in tables for name in (*table.frame.columns, *table.empty_columns))
+    inputs, dropped = [], []
+    for name in (name for name in (*names, *recipe.derived) if name not in recipe.target):
+        asked = name in recipe.inputs
+        if name in recipe.ignore or (recipe.inputs and not asked):
+            reason: Message | None = say("dropped.ignored" if name in recipe.ignore else "dropped.not_chosen")
+        elif name in recipe.derived:
+            reason = None
+        else:
+            reason = _unusable(name, roles) or (None if asked else _unwise(name, recipe, roles))
+        if reason and asked:
+            raise InputError("fitting.unusable_input", name=name, reason=reason)
+        if reason:
+            dropped.append(Dropped(name, reason))
+        else:
+            inputs.append(name)
+    return list(recipe.inputs) or inputs, dropped
+
+
+def _unusable(name: str, roles: Sequence[Role]) -> Message | None:
+    series = role_of(name, roles).table.frame.get_column(name, default=None)
+    if series is None or series.count() < _FEWEST_READINGS:
+        return say("dropped.empty", count=0 if series is None else series.count())
+    if series.dtype not in (pl.Float64, pl.String):
+        return say("dropped.times")
+    if series.min() == series.max():
+        return say("dropped.constant")
+    if series.dtype == pl.String and (levels := series.drop_nulls().n_unique()) > min(
+        MOST_LEVELS, series.count() / 2
+    ):
+        return say("dropped.free_text", count=levels)
+    return None
+
+
+def _unwise(name: str, recipe: Recipe, roles: Sequence[Role]) -> Message | None:
+    holders = [role for role in roles if name in role.table.frame.columns]
+    if labs := [role for role in holders if role.is_lab]:
+        return say("dropped.lab_file", place=labs[0].table.source)
+    if len(holders) > 1 and not _agree(name, holders[0].table, holders[1].table):
+        return say("dropped.in_two_files", places=[role.table.source for role in holders])
+    if name == recipe.key or _counts_rows(holders[0].table.frame[name]):
+        return say("dropped.counter")
+    return None
+
+
+def _agree(name: str, first: Table, second: Table) -> bool:
+    if not (first.times and second.times):
+        return False
+    _, here, there = np.intersect1d(first.times.clock, second.times.clock, return_indices=True)
+    ours, theirs = first.frame[name].gather(here), second.frame[name].gather(there)
+    return len(here) > 0 and ours.dtype == theirs.dtype and bool((ours == theirs).all())
+
+
+def _counts_rows(series: pl.Series) -> bool:
+    """A row, sample or heat number: whole numbers that hardly repeat and nearly always step one way."""
+    if series.dtype != pl.Float64:
+        return False
+    values = series.head(5000).drop_nulls().to_numpy()
+    if len(values) < 10 or (values % 1).any() or len(np.unique(values)) < 0.95 * len(values):
+        return False
+    steps = np.diff(values)
+    return bool(max((steps > 0).mean(), (steps < 0).mean()) >= 0.9 and np.median(np.abs(steps)) <= 2)

@@ -1,0 +1,174 @@
+"""From the replay to what the user is told."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from softassay.arrays import Floats
+from softassay.fitting.dataset import Dataset
+from softassay.fitting.explain import influences
+from softassay.fitting.replay import Replayed
+from softassay.fitting.scores import gain, rmse, score
+from softassay.fitting.splits import FOLDS
+from softassay.fitting.study import Study, fences, spell_stamp
+from softassay.fitting.training import Trained
+from softassay.messages import Message, say
+from softassay.messages.figures import percent, quantity
+from softassay.results import Contender, Dropped, Gain, Scores, TargetResult, Trace
+from softassay.sensor.estimator import Estimator
+
+_FEW_SCORED = 30
+_SLIGHT = 0.1
+
+
+def tolerances(study: Study) -> tuple[float, ...]:
+    return study.recipe.hit.get(study.target.name, ()) + study.recipe.hit.get("*", ())
+
+
+def assess(dataset: Dataset, trained: Trained, estimator: Estimator, scored: Replayed) -> TargetResult:
+    study, name, unit = trained.study, trained.study.target.name, trained.study.target.unit
+    actual, sensor = study.pairs.value[scored.assays], scored.sensor
+    own = score(actual, sensor.estimate, sensor.half_width, tolerances(study))
+    naive = {
+        key: score(actual, each.estimate, each.half_width, tolerances(study))
+        for key, each in scored.baselines.items()
+    }
+    gains = {
+        key: gain(sensor.estimate - actual, each.estimate - actual, study.layout.ordered)
+        for key, each in scored.baselines.items()
+    }
+    better = min(naive, key=lambda key: naive[key].rmse)
+    best_gain = Gain("mean" if better == "mean" else "last_lab_value", *gains[better])
+    # A gain that is certain but too small to see is no skill either.
+    skill = best_gain.low > 0 and best_gain.value >= 0.01
+
+    leaderboard = _leaderboard(trained, estimator, scored, actual)
+    found, lab_share = influences(trained, estimator)
+    unused = [each for each in dataset.inputs if each not in estimator.inputs]
+    low, high = sensor.estimate - sensor.half_width, sensor.estimate + sensor.half_width
+    return TargetResult(
+        name=name,
+        unit=unit,
+        skill=skill,
+        headline=say(f"verdict.{_standing(skill, best_gain)}", name=name),
+        verdict=_verdict(study, own, naive[better], best_gain),
+        method=_method(dataset, study, scored),
+        winner=_winner(leaderboard),
+        assays=len(study.pairs),
+        sensor=own,
+        last_lab_value=naive.get("last_lab_value"),
+        mean=naive["mean"],
+        gain=best_gain,
+        trace=Trace(
+            study.stamps[scored.assays], actual, sensor.estimate, low, high, scored.baselines[better].estimate
+        ),
+        leaderboard=leaderboard,
+        influences=found,
+        lab_history_share=lab_share,
+        trainings=trained.trainings,
+        dropped_columns=(
+            *dataset.dropped,
+            *(Dropped(each, say("dropped.no_sign_of_effect")) for each in unused),
+        ),
+        dropped_assays=study.dropped,
+        notes=tuple(_notes(dataset, study, scored, own, skill)),
+    )
+
+
+def _standing(skill: bool, best: Gain) -> str:
+    if skill:
+        return "slight_skill" if best.value < _SLIGHT else "skill"
+    return "unproven" if best.value >= _SLIGHT else "no_skill"
+
+
+def _verdict(study: Study, own: Scores, baseline: Scores, best: Gain) -> Message:
+    # Enough digits to tell the two errors apart.
+    digits = 2 if abs(best.value) >= 0.2 else 3
+    stale = best.baseline == "last_lab_value" and not study.target.feedback
+    return say(
+        "verdict.better"
+        if best.low > 0
+        else "verdict.maybe_better"
+        if best.value >= 0.005
+        else "verdict.not_better",
+        error=quantity(own.rmse, study.target.unit, digits),
+        baseline_error=quantity(baseline.rmse, study.target.unit, digits),
+        baseline=say("verdict.last_training_value" if stale else f"verdict.{best.baseline}"),
+        gain=percent(best.value),
+        low=percent(best.low),
+        high=percent(best.high),
+    )
+
+
+def _method(dataset: Dataset, study: Study, scored: Replayed) -> Message:
+    counts = {"count": len(scored.assays), "total": len(study.pairs)}
+    if not study.layout.ordered:
+        return say("verdict.by_folds", folds=FOLDS, **counts)
+    first, last = (spell_stamp(study.layout, stamp) for stamp in study.stamps[scored.assays[[0, -1]]])
+    lab = say("verdict.lab_arrives" if study.target.feedback else "verdict.lab_silent")
+    code = "verdict.by_replay" if dataset.test_from is None else "verdict.by_acceptance"
+    return say(code, first=first, last=last, lab=lab, **counts)
+
+
+def _leaderboard(
+    trained: Trained, estimator: Estimator, scored: Replayed, actual: Floats
+) -> tuple[Contender, ...]:
+    blend = estimator.learned.modes[-1].blend
+    weights = dict(
+        zip((estimator.members[index].name for index in blend.members), blend.weights.tolist(), strict=True)
+    )
+    board = [
+        Contender(name, description, rmse(scored.members[name] - actual), weights.get(name, 0.0))
+        for name, description in trained.descriptions.items()
+        if name in scored.members and not np.isnan(scored.members[name]).any()
+    ]
+    return tuple(sorted(board, key=lambda contender: contender.rmse))
+
+
+def _winner(leaderboard: Sequence[Contender]) -> Message:
+    heaviest = max(leaderboard, key=lambda contender: contender.weight)
+    count = sum(contender.weight >= 0.01 for contender in leaderboard)
+    code = "verdict.blend" if count > 1 else "verdict.single"
+    return say(code, model=heaviest.description, count=count, share=percent(heaviest.weight))
+
+
+def _notes(dataset: Dataset, study: Study, scored: Replayed, own: Scores, skill: bool) -> Iterator[Message]:
+    values, unit = study.pairs.value, study.target.unit
+    for suspect in dataset.suspects:
+        code = "verdict.leak_used" if suspect.name in dataset.inputs else "verdict.leak_left_out"
+        yield say(code, name=suspect.name, reason=suspect.reason)
+    if study.layout.ordered and not study.target.feedback:
+        previous = rmse(values[scored.assays] - values[scored.assays - 1])
+        yield say("verdict.state_lab_delay")
+        if previous < own.rmse:
+            yield say("verdict.previous_is_better", error=quantity(previous, unit))
+    smoothed = [
+        rmse(own_estimates - values[scored.assays])
+        for name, own_estimates in scored.members.items()
+        if "/nothing/" in name
+    ]
+    if skill and smoothed and np.nanmin(smoothed) < 1.03 * own.rmse:
+        yield say("verdict.only_lab_history")
+    if study.target.held:
+        yield say("verdict.held", name=study.target.name, count=len(values))
+    if len(scored.assays) < _FEW_SCORED:
+        yield say("verdict.few_scored", count=len(scored.assays))
+    elif own.coverage < study.recipe.level - 0.1:
+        yield say(
+            "verdict.interval_too_narrow", coverage=percent(own.coverage), level=percent(study.recipe.level)
+        )
+    if study.dropped_count:
+        first = study.dropped[0]
+        yield say("verdict.assays_dropped", count=study.dropped_count, first=first.name, reason=first.reason)
+    low, high = fences(values)
+    if len(wild := np.flatnonzero((values < low) | (values > high))):
+        where = spell_stamp(study.layout, study.stamps[wild[0]])
+        yield say(
+            "verdict.wild_assays",
+            count=len(wild),
+            value=f"{values[wild[0]]:.10g}",
+            first=where,
+            name=study.target.name,
+        )
+    if not skill:
+        yield say("verdict.what_may_help")

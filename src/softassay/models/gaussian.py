@@ -1,0 +1,140 @@
+"""Gaussian process regression: a Matérn 5/2 kernel with a length for each input, plus a linear term."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from softassay.arrays import Floats, require
+
+_KNOTS = 33
+# Mostly ranks, which tame skewed inputs, and partly values, which keep distant readings distant.
+_RANK_SHARE = 0.7
+_ROWS_FOR_LENGTHS, _MOST_POINTS = 400, 1500
+_BLOCK = 128
+
+
+@dataclass(frozen=True)
+class GaussianProcess:
+    knots: Floats
+    ranks: Floats
+    """Inputs by knots: each input is first bent through these points."""
+    slopes: Floats
+    """And this multiple of the unbent input is added."""
+    inverse_lengths: Floats
+    points: Floats
+    """The training rows, bent and divided by the lengths."""
+    coefficients: Floats
+    trend: Floats
+    mean: float
+
+    def __post_init__(self) -> None:
+        per_input = self.knots.shape[:1]
+        require(self.knots.ndim == 2 and self.ranks.shape == self.knots.shape, "Gaussian process")
+        require(
+            self.slopes.shape == self.inverse_lengths.shape == self.trend.shape == per_input,
+            "Gaussian process",
+        )
+        require(self.points.shape == self.coefficients.shape + per_input, "Gaussian process")
+
+    @property
+    def inputs(self) -> int:
+        return len(self.knots)
+
+    def predict(self, X: Floats) -> Floats:
+        bent = _bend(X, self.knots, self.ranks, self.slopes)
+        total = bent @ self.trend + self.mean
+        for first in range(0, len(X), _BLOCK):
+            part = slice(first, first + _BLOCK)
+            total[part] += (
+                _matern(_distances(bent[part] * self.inverse_lengths, self.points)) @ self.coefficients
+            )
+        return total
+
+
+def fit_gaussian(X: Floats, y: Floats, rng: np.random.Generator) -> GaussianProcess:
+    """The lengths come from a sample of the rows, and the fit from the latest ones."""
+    import scipy.linalg
+    import scipy.optimize
+
+    knots = np.quantile(X, np.linspace(0, 1, _KNOTS), axis=0).T.copy()
+    ranks = np.array([np.searchsorted(k, k) + np.searchsorted(k, k, side="right") for k in knots], np.float64)
+    ranked = _bend(X, knots, ranks, np.zeros(len(knots)))
+    ranks = (ranks - ranked.mean(axis=0)[:, None]) * _RANK_SHARE * _inverse_spread(ranked)[:, None]
+    slopes = (1 - _RANK_SHARE) * _inverse_spread(X)
+    ranks -= (slopes * X.mean(axis=0))[:, None]
+    bent, mean, spread = _bend(X, knots, ranks, slopes), float(y.mean()), y.std() + 1e-12
+    y = (y - mean) / spread
+
+    sample, count = rng.permutation(len(y))[:_ROWS_FOR_LENGTHS], X.shape[1]
+    logs = scipy.optimize.minimize(
+        negative_log_posterior,
+        _usual_logs(count),
+        args=(bent[sample], y[sample]),
+        jac=True,
+        method="L-BFGS-B",
+        bounds=[(-8, 3)] * count + [(-6, 3), (-9, 1), (-12, 0)],
+        options={"maxiter": 25, "ftol": 1e-4},
+    ).x
+    inverse_lengths, (signal, noise, linear) = np.exp(logs[:count]), np.exp(logs[count:])
+    bent, y = bent[-_MOST_POINTS:], y[-_MOST_POINTS:]
+    points = bent * inverse_lengths
+    covariance = (
+        signal * _matern(_distances(points, points)) + linear * bent @ bent.T + noise * np.eye(len(y))
+    )
+    dual = spread * scipy.linalg.cho_solve(scipy.linalg.cho_factor(covariance, check_finite=False), y)
+    return GaussianProcess(
+        knots, ranks, slopes, inverse_lengths, points, signal * dual, linear * bent.T @ dual, mean
+    )
+
+
+def negative_log_posterior(logs: Floats, X: Floats, y: Floats) -> tuple[float, Floats]:
+    """With its gradient. `logs` are of the inverse lengths, then the signal, noise and linear variances."""
+    import scipy.linalg
+
+    count = X.shape[1]
+    points, (signal, noise, linear) = X * np.exp(logs[:count]), np.exp(logs[count:])
+    distances, products = _distances(points, points), X @ X.T
+    kernel = _matern(distances)
+    covariance = signal * kernel + linear * products + noise * np.eye(len(y))
+    factor = scipy.linalg.cholesky(covariance, lower=True, check_finite=False)
+    half = scipy.linalg.lapack.dpotri(factor, lower=1)[0]
+    inverse = half + half.T - np.diag(np.diag(half))
+    dual = inverse @ y
+    surprise = inverse - np.outer(dual, dual)
+    pull = surprise * (1 + distances) * np.exp(-distances) * (signal * 5 / 3)
+    by_length = ((pull @ points) * points).sum(axis=0) - pull.sum(axis=1) @ points**2
+    by_variance = [
+        signal * np.vdot(surprise, kernel),
+        noise * np.trace(surprise),
+        linear * np.vdot(surprise, products),
+    ]
+    # A mild prior keeps many lengths from being fitted to few rows.
+    offset = logs - _usual_logs(count)
+    restoring = offset / np.append(np.ones(count), [4, 9, 4])
+    value = y @ dual / 2 + np.log(np.diag(factor)).sum() + offset @ restoring / 2
+    return float(value), np.append(by_length, np.array(by_variance) / 2) + restoring
+
+
+def _usual_logs(count: int) -> Floats:
+    return np.append(np.full(count, -0.5 * np.log(count) - 0.7), [0, -2, -np.log(count) - 1])
+
+
+def _inverse_spread(X: Floats) -> Floats:
+    spread = X.std(axis=0)
+    return np.divide(1, spread, out=np.zeros_like(spread), where=spread > 1e-6)
+
+
+def _bend(X: Floats, knots: Floats, ranks: Floats, slopes: Floats) -> Floats:
+    return np.column_stack(list(map(np.interp, X.T, knots, ranks))) + X * slopes
+
+
+def _distances(a: Floats, b: Floats) -> Floats:
+    """Times √5, as the kernel wants them."""
+    squares = (-10 * a) @ b.T
+    squares += 5 * (a * a).sum(axis=1)[:, None]
+    squares += 5 * (b * b).sum(axis=1)
+    return np.sqrt(np.maximum(squares, 0, out=squares), out=squares)
+
+
+def _matern(distances: Floats) -> Floats:
+    return (1 + distances * (1 + distances / 3)) * np.exp(-distances)

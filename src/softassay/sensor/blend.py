@@ -1,0 +1,92 @@
+"""Weighing several models by their recent errors."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from softassay.arrays import Floats, Ints, require
+from softassay.compiled import compiled
+
+HALF_LIFE = 200
+"""In assays."""
+# As if this many assays had shown the members' errors to be unrelated: few assays then spread the weight.
+_DOUBT = 8.0
+_SWEEPS_PER_ASSAY = 2
+
+
+@dataclass(frozen=True)
+class Blend:
+    """The weights are those, none negative and summing to 1, that would have given the least error."""
+
+    members: Ints
+    weights: Floats
+    moments: Floats
+    """The sums of products of the members' errors."""
+    count: float
+    forgetting: float
+
+    def __post_init__(self) -> None:
+        shape = self.members.shape
+        require(len(shape) == 1 and shape[0] and self.weights.shape == shape, "blend")
+        require(self.moments.shape == shape * 2, "blend")
+
+    @classmethod
+    def fitted(cls, members: Ints, errors: Floats, forgetting: float) -> Self:
+        """`errors` are past assays, oldest first, by these members."""
+        importance = forgetting ** np.arange(len(errors))[::-1]
+        moments, count = (errors.T * importance) @ errors, float(importance.sum())
+        weights = np.full(len(members), 1 / len(members))
+        if len(errors):
+            _improve(weights, moments, count, 200)
+        return cls(members, weights, moments, count, forgetting)
+
+    def follow(self, estimates: Floats, errors: Floats, due: Ints) -> tuple["Blend", Floats]:
+        """Blend each row of all members' estimates. `errors[i]` is learned just before row `due[i]`."""
+        estimates = estimates[:, self.members]
+        if not len(errors):
+            return self, estimates @ self.weights
+        moments, path = self.moments.copy(), np.tile(self.weights, (len(errors) + 1, 1))
+        count = _learn(
+            np.ascontiguousarray(errors[:, self.members]), moments, self.count, self.forgetting, path
+        )
+        current = path[np.searchsorted(due, np.arange(len(estimates)), side="right")]
+        return replace(self, weights=path[-1].copy(), moments=moments, count=count), (
+            estimates * current
+        ).sum(axis=1)
+
+
+@compiled
+def _learn(errors: Floats, moments: Floats, count: float, forgetting: float, path: Floats) -> float:
+    size = len(moments)
+    for assay in range(len(errors)):
+        for i in range(size):
+            path[assay + 1, i] = path[assay, i]
+            for j in range(size):
+                moments[i, j] = forgetting * moments[i, j] + errors[assay, i] * errors[assay, j]
+        count = forgetting * count + 1
+        _improve(path[assay + 1], moments, count, _SWEEPS_PER_ASSAY)
+    return count
+
+
+@compiled
+def _improve(weights: Floats, moments: Floats, count: float, sweeps: int) -> None:
+    """Move weight between each pair of members in turn. The fixed order keeps rounding from choosing."""
+    size, ridge = len(weights), _DOUBT / count
+    slope = np.empty(size)
+    for i in range(size):
+        slope[i] = ridge * moments[i, i] * weights[i]
+        for j in range(size):
+            slope[i] += moments[i, j] * weights[j]
+    for _ in range(sweeps):
+        for i in range(size):
+            for j in range(i):
+                curvature = (1 + ridge) * (moments[i, i] + moments[j, j]) - 2 * moments[i, j]
+                move = min(max((slope[j] - slope[i]) / (curvature + 1e-30), -weights[i]), weights[j])
+                if move != 0:
+                    weights[i] += move
+                    weights[j] -= move
+                    for k in range(size):
+                        slope[k] += move * (moments[i, k] - moments[j, k])
+                    slope[i] += move * ridge * moments[i, i]
+                    slope[j] -= move * ridge * moments[j, j]

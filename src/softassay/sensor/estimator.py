@@ -1,0 +1,214 @@
+"""The causal step for one target. Validation, `predict` and live service all run this."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from statistics import NormalDist
+
+import numpy as np
+
+from softassay.arrays import Codes, Flags, Floats, Ints, require, within
+from softassay.models.kalman import Head
+from softassay.sensor.blend import Blend
+from softassay.sensor.interval import Interval
+from softassay.sensor.members import Member, Stage, all_signals
+from softassay.signals.block import Assays, Records, Rows
+from softassay.signals.tracker import Arrivals, Tracked, Tracker, TrackerState
+
+TRUSTED = 0.5
+"""Members that need the lab only learn from rows whose last lab result is trusted this much."""
+
+
+@dataclass(frozen=True)
+class Mode:
+    """One way of estimating: from the inputs alone, or with lab results as well."""
+
+    blend: Blend
+    interval: Interval
+
+
+@dataclass(frozen=True)
+class Learned:
+    """All that changes in service."""
+
+    heads: tuple[Head | None, ...]
+    modes: tuple[Mode, ...]
+    """Without the lab, and then with it if results arrive."""
+
+
+@dataclass(frozen=True)
+class Issued(Records):
+    """What was said for rows whose assay may still come. Learning goes by this, not by hindsight."""
+
+    rows: Ints
+    members: Floats
+    modes: Floats
+    """Rows by modes by (estimate, expected error, half-width)."""
+
+
+@dataclass(frozen=True)
+class EstimatorState:
+    tracker: TrackerState
+    learned: Learned
+    issued: Issued
+
+
+@dataclass(frozen=True)
+class Estimates:
+    """For the rows that were asked for, in the target's units."""
+
+    estimate: Floats
+    half_width: Floats
+    members: Floats
+    trust: Floats
+    last_assay: Floats
+    trouble: Codes
+    doubt: Floats
+    """The error to expect from the inputs that had to be filled in."""
+    warming_up: Flags
+
+
+@dataclass(frozen=True)
+class Estimator:
+    tracker: Tracker
+    stages: tuple[Stage, ...]
+    members: tuple[Member, ...]
+    learned: Learned
+    timed: bool
+    seen: Ints
+    """Sorted fingerprints of the assays that it was fitted on, which must teach nothing again."""
+    warm_up: int = 0
+    """The lags of history that it needs."""
+
+    def __post_init__(self) -> None:
+        width = self.tracker.width
+        for stage in self.stages:
+            require(within(stage.columns, width), "stages")
+            width += stage.outputs
+        for member, head in zip(self.members, self.learned.heads, strict=True):
+            require(within(member.fixed, width) and within(member.adaptive, width), "members")
+            require(len(member.adaptive) == (len(head.weights) if head else 0), "heads")
+        require(len(self.learned.modes) == (2 if self.tracker.lab else 1), "modes")
+        require(all(within(mode.blend.members, len(self.members)) for mode in self.learned.modes), "blends")
+        require(self.seen.ndim == 1, "estimator")
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        return self.tracker.conditioning.names
+
+    def start(self) -> EstimatorState:
+        return EstimatorState(self.tracker.start(), self.learned, self._blank(np.empty(0, np.int64)))
+
+    def advance(
+        self, state: EstimatorState, rows: Rows, assays: Assays, wanted: Ints | None = None
+    ) -> tuple[EstimatorState, Estimates]:
+        """`wanted` are the rows of the block to estimate, ascending. By default they are all of them."""
+        assays = replace(assays, key=fingerprints(self.inputs, self.timed, rows, assays))
+        tracker_state, tracked = self.tracker.advance(state.tracker, rows, assays, wanted)
+        first_new = int(np.searchsorted(tracked.rows, state.tracker.history.end))
+        issued = self._blank(tracked.rows)
+        _, here, there = np.intersect1d(tracked.rows[:first_new], state.issued.rows, return_indices=True)
+        issued.members[here], issued.modes[here] = state.issued.members[there], state.issued.modes[there]
+
+        lessons = tracked.arrivals
+        answerable = (lessons.at >= first_new) | np.isin(lessons.at, here)
+        lessons = lessons[answerable & ~self._has_seen(lessons.key)]
+        lessons = replace(lessons, value=(lessons.value - self.tracker.centre) / self.tracker.scale)
+        trusted = lessons[tracked.trust[lessons.at] >= TRUSTED]
+        heads = self._run_members(state.learned.heads, tracked, lessons, trusted, issued, first_new)
+        modes = tuple(
+            _run_mode(mode, index, (lessons, trusted)[index], issued, first_new)
+            for index, mode in enumerate(state.learned.modes)
+        )
+
+        awaited = state.issued + issued[first_new:]
+        oldest = tracker_state.history.first if self.tracker.lab else tracker_state.history.end
+        state = EstimatorState(tracker_state, Learned(heads, modes), awaited[awaited.rows >= oldest])
+        return state, self._estimates(tracked, issued[tracked.asked])
+
+    def settled(self, features: Floats) -> Floats:
+        """Estimates from ready features, with what fitting learned and lab results at hand."""
+        signals = all_signals(features, self.stages)
+        blend = self.learned.modes[-1].blend
+        total = np.zeros(len(features))
+        for index, weight in zip(blend.members, blend.weights, strict=True):
+            member, head = self.members[index], self.learned.heads[index]
+            total += weight * signals[:, member.fixed].sum(axis=1)
+            total += weight * signals[:, member.adaptive] @ head.weights if head else 0
+        return self.tracker.centre + self.tracker.scale * total
+
+    def _blank(self, rows: Ints) -> Issued:
+        shape = (len(rows), len(self.learned.modes), 3)
+        return Issued(rows, np.full((len(rows), len(self.members)), np.nan), np.full(shape, np.nan))
+
+    def _has_seen(self, keys: Ints) -> Flags:
+        return np.searchsorted(self.seen, keys) < np.searchsorted(self.seen, keys, side="right")
+
+    def _run_members(
+        self,
+        heads: tuple[Head | None, ...],
+        tracked: Tracked,
+        lessons: Arrivals,
+        trusted: Arrivals,
+        issued: Issued,
+        first_new: int,
+    ) -> tuple[Head | None, ...]:
+        signals = all_signals(tracked.features, self.stages)
+        by_need = (lessons[lessons.believed], trusted[trusted.believed])
+        followed = []
+        for index, (member, head) in enumerate(zip(self.members, heads, strict=True)):
+            estimates = signals[:, member.fixed].sum(axis=1)
+            if head:
+                own = by_need[member.reads_lab]
+                inputs, targets = signals.take(member.adaptive, axis=1), own.value - estimates[own.at]
+                head, learned = head.follow(inputs, targets, own.at, own.due)
+                estimates += learned
+            issued.members[first_new:, index] = estimates[first_new:]
+            followed.append(head)
+        return tuple(followed)
+
+    def _estimates(self, tracked: Tracked, issued: Issued) -> Estimates:
+        """As the last lab result ages, the estimate and its interval fade to those from the inputs alone."""
+        centre, scale, trust = self.tracker.centre, self.tracker.scale, tracked.trust[tracked.asked]
+        alone, with_lab = issued.modes[:, 0], issued.modes[:, -1]
+        estimate = alone[:, 0] + trust * (with_lab[:, 0] - alone[:, 0])
+        widest = np.maximum(alone[:, 2], with_lab[:, 2])
+        spread = trust**2 * with_lab[:, 2] ** 2 + (1 - trust**2) * widest**2
+        quantile = NormalDist().inv_cdf((1 + self.learned.modes[0].interval.level) / 2)
+        return Estimates(
+            estimate=centre + scale * estimate,
+            half_width=np.sqrt(scale**2 * spread + (quantile * tracked.doubt) ** 2),
+            members=centre + scale * issued.members,
+            trust=trust,
+            last_assay=tracked.last_assay[tracked.asked],
+            trouble=tracked.trouble,
+            doubt=tracked.doubt,
+            warming_up=tracked.run[tracked.asked] < self.warm_up,
+        )
+
+
+def _run_mode(mode: Mode, index: int, lessons: Arrivals, issued: Issued, first_new: int) -> Mode:
+    believed = lessons[lessons.believed]
+    errors = believed.value[:, None] - issued.members[believed.at]
+    blend, estimates = mode.blend.follow(issued.members, errors, believed.due)
+    own = issued.modes[:, index]
+    own[first_new:, 0] = estimates[first_new:]
+    widths = own[:, 1:].copy()
+    interval = mode.interval.follow(
+        widths, first_new, lessons.value - own[lessons.at, 0], lessons.at, lessons.due
+    )
+    own[:, 1:] = widths
+    return Mode(blend, interval)
+
+
+def fingerprints(inputs: Sequence[str], timed: bool, rows: Rows, assays: Assays) -> Ints:
+    """An assay is known by its time or, where rows have none, by its value and its row's readings."""
+    if timed:
+        return assays.sampled
+    at = np.searchsorted(rows.clock, assays.sampled)
+    key = np.zeros(len(assays), np.uint64)
+    for values in (assays.value, *(rows.columns[name][at] for name in inputs)):
+        # 32 bits, so that the digits that a spreadsheet drops make no difference.
+        bits = np.nan_to_num(values + 0.0, nan=np.pi).astype(np.float32).view(np.uint32)
+        key = (key ^ bits) * np.uint64(0x9E3779B97F4A7C15)
+        key ^= key >> np.uint64(29)
+    return key.view(np.int64)

@@ -1,0 +1,81 @@
+"""The events that a sensor runs on: rows of readings, and lab results with their two times."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+import numpy as np
+
+from softassay.arrays import Flags, Floats, Ints
+
+NEVER = -(2**62)
+"""A clock earlier than any, from which it is still safe to subtract."""
+
+
+@dataclass(frozen=True)
+class Records:
+    """Arrays of one length, with an entry in each for every record."""
+
+    def __len__(self) -> int:
+        return len(getattr(self, fields(self)[0].name))
+
+    def __getitem__(self, index: Any) -> Self:
+        return type(self)(*(getattr(self, field.name)[index] for field in fields(self)))
+
+    def __add__(self, later: Self) -> Self:
+        pairs = ((getattr(self, field.name), getattr(later, field.name)) for field in fields(self))
+        return type(self)(*map(np.concatenate, pairs))
+
+
+@dataclass(frozen=True)
+class Assays(Records):
+    """In the order of sampling. Times are on the clock of the rows."""
+
+    target: Ints
+    value: Floats
+    sampled: Ints
+    reported: Ints
+    final: Flags
+    """No retest replaced it. That is hindsight: only training and scoring may look at it."""
+    key: Ints
+    """By which a sensor tells whether it has learned this one before."""
+
+    @classmethod
+    def none(cls) -> Self:
+        whole = np.empty(0, np.int64)
+        return cls(whole, np.empty(0), whole, whole, np.empty(0, np.bool_), whole)
+
+
+@dataclass(frozen=True)
+class Block:
+    clock: Ints
+    """Strictly increasing: microseconds since 1970, or row numbers where there are no times."""
+    values: Floats
+    """The layout's columns by rows. NaN is no reading, and a category is its index among the levels."""
+    assays: Assays
+
+    def pieces(self, rows: int) -> Iterator["Block"]:
+        """Cut into blocks of at most `rows`, each with the assays that were sampled during it."""
+        firsts = range(0, len(self.clock), rows)
+        cuts = [0, *np.searchsorted(self.assays.sampled, self.clock[rows::rows]), len(self.assays)]
+        for piece, first in enumerate(firsts):
+            part = slice(first, first + rows)
+            assays = self.assays[cuts[piece] : cuts[piece + 1]]
+            yield Block(self.clock[part], self.values[:, part].copy(), assays)
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A block after cleaning."""
+
+    clock: Ints
+    columns: dict[str, Floats]
+    """Read and derived columns by name. Slow tags are held; what is still NaN is missing."""
+    down: Flags
+    """The plant is down, or the period is excluded."""
+    fresh: Flags
+    """The row follows a gap, so no window reaches back past it."""
+
+    def __getitem__(self, part: slice) -> "Rows":
+        columns = {name: values[part] for name, values in self.columns.items()}
+        return Rows(self.clock[part], columns, self.down[part], self.fresh[part])

@@ -1,0 +1,136 @@
+"""Formulas over columns, such as `power * minutes`. They are parsed and interpreted, never executed."""
+
+import ast
+import functools
+import re
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from softassay.arrays import Floats
+from softassay.errors import InputError
+from softassay.signals.names import folded
+
+_LONGEST = 2000
+_DEEPEST = 100
+_ARITHMETIC: dict[type, Any] = {
+    ast.Add: np.add,
+    ast.Sub: np.subtract,
+    ast.Mult: np.multiply,
+    ast.Div: np.divide,
+    ast.Pow: np.power,
+    ast.Mod: np.mod,
+    ast.USub: np.negative,
+    ast.UAdd: np.positive,
+    ast.Not: lambda truth: 1 - np.abs(np.sign(truth)),
+}
+_COMPARISONS: dict[type, Any] = {
+    ast.Lt: np.less,
+    ast.LtE: np.less_equal,
+    ast.Gt: np.greater,
+    ast.GtE: np.greater_equal,
+    ast.Eq: np.equal,
+    ast.NotEq: np.not_equal,
+}
+_OF_ONE: dict[str, Any] = {"abs": np.abs, "sqrt": np.sqrt, "log": np.log, "log10": np.log10, "exp": np.exp}
+_OF_SEVERAL: dict[str, Any] = {"min": np.minimum, "max": np.maximum}
+_TOKEN = re.compile(
+    r"""`(?P<quoted>[^`]+)`|"[^"]*"|'[^']*'|\d[\w.]*|(?P<bare>[^\W\d]\w*)(?P<call>\s*\()?|[<>=!]+|\^"""
+)
+_KEYWORDS = ("and", "or", "not", "if", "else")
+_SPREADSHEET = {"^": "**", "=": "==", "<>": "!="}
+
+Levels = Mapping[str, tuple[str, ...]]
+
+
+class Expression:
+    """A missing operand makes the result missing. A condition is 1 where it holds and 0 where it does not."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.names: list[str] = []
+        if len(text) > _LONGEST:
+            raise InputError("signals.formula_too_long", formula=text[:60], limit=_LONGEST)
+        try:
+            self._tree = ast.parse(_TOKEN.sub(self._as_python, text).strip(), mode="eval").body
+        except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+            raise self._refusal() from error
+
+    def renamed(self, rename: Callable[[str], str]) -> str:
+        """The formula with each column's name as `rename` spells it."""
+        return _TOKEN.sub(lambda t: f"`{rename(name)}`" if (name := _column(t)) else t[0], self.text)
+
+    def evaluate(self, columns: Mapping[str, Floats], levels: Levels, rows: int) -> Floats:
+        with np.errstate(all="ignore"):
+            values = np.broadcast_to(self._value(self._tree, columns, levels, 0), rows)
+        return np.where(np.isfinite(values), values, np.nan)
+
+    def _as_python(self, token: re.Match[str]) -> str:
+        if name := _column(token):
+            self.names.append(name)
+            return f" _{len(self.names) - 1} "
+        return token[0].lower() if token["bare"] else _SPREADSHEET.get(token[0], token[0])
+
+    def _value(self, node: ast.expr, columns: Mapping[str, Floats], levels: Levels, depth: int) -> Any:
+        def of(child: ast.expr) -> Any:
+            return self._value(child, columns, levels, depth + 1)
+
+        match node if depth < _DEEPEST else None:
+            case ast.Constant(value=int(number) | float(number)) if abs(number) < 1e300:
+                return np.float64(number)
+            case ast.Name() if (name := self._name(node)) not in levels:
+                return columns[name]
+            case ast.BinOp(left, operator, right) if type(operator) in _ARITHMETIC:
+                return _ARITHMETIC[type(operator)](of(left), of(right))
+            case ast.UnaryOp(unary, operand) if type(unary) in _ARITHMETIC:
+                return _ARITHMETIC[type(unary)](of(operand))
+            case ast.BoolOp(joiner, terms):
+                return _joined([of(term) for term in terms], decisive=isinstance(joiner, ast.Or))
+            case ast.Compare(
+                ast.Name() as left, [ast.Eq() | ast.NotEq() as test], [ast.Constant(str(level))]
+            ):
+                name = self._name(left)
+                return _compared(test, columns[name], self._code(name, level, levels))
+            case ast.Compare(left, tests, others) if all(type(test) in _COMPARISONS for test in tests):
+                sides = [of(side) for side in (left, *others)]
+                return _joined(list(map(_compared, tests, sides, sides[1:])), decisive=False)
+            case ast.IfExp(condition, then, otherwise):
+                truth = of(condition)
+                return np.where(np.isnan(truth), np.nan, np.where(truth, of(then), of(otherwise)))
+            case ast.Call(ast.Name(function), [argument], []) if function in _OF_ONE:
+                return _OF_ONE[function](of(argument))
+            case ast.Call(ast.Name(function), [_, _, *_] as arguments, []) if function in _OF_SEVERAL:
+                return functools.reduce(_OF_SEVERAL[function], map(of, arguments))
+        raise self._refusal()
+
+    def _name(self, node: ast.Name) -> str:
+        if not re.fullmatch(r"_\d+", node.id) or int(node.id[1:]) >= len(self.names):
+            raise self._refusal()
+        return self.names[int(node.id[1:])]
+
+    def _code(self, name: str, level: str, levels: Levels) -> float:
+        known = [folded(other) for other in levels.get(name, ())]
+        if folded(level) not in known:
+            shown = list(levels.get(name, ["numbers"]))[:12]
+            raise InputError("signals.unknown_level", formula=self.text, level=level, name=name, known=shown)
+        return known.index(folded(level))
+
+    def _refusal(self) -> InputError:
+        return InputError("signals.bad_formula", formula=self.text, functions=[*_OF_ONE, *_OF_SEVERAL])
+
+
+def _column(token: re.Match[str]) -> str | None:
+    is_name = token["bare"] and not token["call"] and token["bare"].lower() not in _KEYWORDS
+    return token["bare"] if is_name else token["quoted"]
+
+
+def _compared(test: ast.cmpop, left: Any, right: Any) -> Any:
+    return np.where(np.isnan(left + right), np.nan, _COMPARISONS[type(test)](left, right))
+
+
+def _joined(terms: list[Any], decisive: bool) -> Any:
+    """One true term settles an `or`, and one false term an `and`, even if the others are missing."""
+    truths = np.abs(np.sign(np.broadcast_arrays(*terms)))
+    unsettled = np.where(np.isnan(truths).any(axis=0), np.nan, not decisive)
+    return np.where((truths == decisive).any(axis=0), decisive, unsettled)

@@ -1,0 +1,175 @@
+"""Lining tables up on one clock, so that each value first appears on the row at which it was known."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from softassay.arrays import Floats, Ints
+from softassay.errors import InputError, unknown_column
+from softassay.history.table import Table
+from softassay.signals.block import NEVER, Assays, Block
+from softassay.signals.expressions import Expression
+from softassay.signals.layout import Column, Layout, Target
+from softassay.signals.names import find_name, folded
+
+UNKNOWN_LEVEL = -1.0
+# Rows with equal stamps are set a microsecond apart. A step back by more than this is no such tie.
+_WIDEST_TIE = 1_000_000
+
+
+def line_up(layout: Layout, tables: Sequence[Table], after: int = NEVER) -> tuple[Block, Table]:
+    """Return the block, and the fastest table, whose rows it has. `after` is the clock reached so far."""
+    homes = [home_of(column.name, tables) for column in layout.columns]
+    if absent := [column.name for column, home in zip(layout.columns, homes, strict=True) if home is None]:
+        raise _absent(absent, tables)
+    found = [(column, *home) for column, home in zip(layout.columns, homes, strict=True) if home]
+    main = fastest([table for table in tables if any(table is home for _, home, _ in found)])
+    shift = min(column.known_after for column, table, _ in found if table is main)
+    clock = _row_clock(layout, main, shift, after)
+
+    values = np.empty((len(found), len(clock)))
+    for row, (column, table, name) in zip(values, found, strict=True):
+        readings = _numbers(column, table, name)
+        if table is main and column.known_after == shift:
+            row[:] = readings
+        else:
+            _place(row, clock, readings, _clock_beside(table, main) + column.known_after, column.hold)
+
+    assays = Assays.none()
+    for index, target in enumerate(layout.targets):
+        extended = [with_formula(table, target.name, target.formula) for table in tables]
+        if home := lab_of(target.name, extended):
+            beside = home[0].times is not main.times or (main.times is None and len(tables) > 1)
+            row_clock = _clock_beside(home[0], main) if beside else clock - shift
+            assays += _assays(index, target, *home, row_clock, layout.timed)
+    return Block(clock, values, assays[np.argsort(assays.sampled, kind="stable")]), main
+
+
+def with_formula(table: Table, name: str, text: str | None) -> Table:
+    """Add a derived target to a table that has all that it is worked out from."""
+    if text is None:
+        return table
+    formula = Expression(text)
+    spellings = {operand: find_name(operand, table.frame.columns) for operand in formula.names}
+    operands = {
+        operand: _numbers(Column(operand), table, spelt) for operand, spelt in spellings.items() if spelt
+    }
+    if len(operands) < len(spellings):
+        return table
+    values = pl.Series(name, formula.evaluate(operands, {}, table.frame.height), nan_to_null=True)
+    return replace(table, frame=table.frame.with_columns(values))
+
+
+def usual_step(clock: Ints) -> int:
+    steps = np.diff(clock)
+    steps = steps[steps > 0]
+    return int(np.quantile(steps, 0.5, method="lower")) if len(steps) else -NEVER
+
+
+def table_step(table: Table) -> int:
+    return usual_step(table.times.clock) if table.times else -NEVER
+
+
+def fastest(tables: Sequence[Table]) -> Table:
+    if len(tables) == 1:
+        return tables[0]
+    return min(tables, key=lambda table: (table_step(table), -table.frame.height, -table.frame.width))
+
+
+def home_of(name: str, tables: Sequence[Table]) -> tuple[Table, str] | None:
+    """The table with the most values of a column, and the column's name there."""
+    homes = _homes(name, tables)
+    return max(homes, key=lambda home: _count(*home)) if homes else None
+
+
+def lab_of(name: str, tables: Sequence[Table]) -> tuple[Table, str] | None:
+    """Of the tables that have a target, the one nearest the lab: a faster one only repeats it."""
+    homes = [home for home in _homes(name, tables) if _count(*home)]
+    if len(homes) < 2:
+        return homes[0] if homes else None
+    return max(homes, key=lambda home: (home[0].results is not None, table_step(home[0]), _count(*home)))
+
+
+def _homes(name: str, tables: Sequence[Table]) -> list[tuple[Table, str]]:
+    spellings = (find_name(name, [*table.frame.columns, *table.empty_columns]) for table in tables)
+    return [(table, spelt) for table, spelt in zip(tables, spellings, strict=True) if spelt is not None]
+
+
+def _count(table: Table, name: str) -> int:
+    return 0 if name in table.empty_columns else table.frame[name].count()
+
+
+def _absent(names: list[str], tables: Sequence[Table]) -> InputError:
+    place = ", ".join(table.source for table in tables)
+    known = [name for table in tables for name in table.frame.columns]
+    near = unknown_column(names[0], known, place).message.params.get("near")
+    code = "signals.absent_inputs_near" if near else "signals.absent_inputs"
+    return InputError(code, names=[f"“{name}”" for name in names], place=place, near=near)
+
+
+def _row_clock(layout: Layout, main: Table, shift: int, after: int) -> Ints:
+    order = np.arange(main.frame.height if main.times is None else len(main.times.clock))
+    if not layout.timed:
+        return order + max(after + 1, 0)
+    if main.times is None:
+        raise InputError("signals.times_needed", place=main.source)
+    clock = main.times.clock + shift
+    if clock[0] < after - _WIDEST_TIE:
+        raise InputError("signals.time_went_back", place=main.source, time=str(main.times.stamps[0]))
+    return np.maximum.accumulate(np.maximum(clock - order, after + 1)) + order
+
+
+def _clock_beside(table: Table, main: Table) -> Ints:
+    for each in (table, main):
+        if each.times is None:
+            raise InputError("signals.cannot_line_up", place=each.source)
+    assert table.times and main.times
+    if table.times.stamps.dtype != main.times.stamps.dtype:
+        raise InputError("signals.mixed_zones", places=[table.source, main.source])
+    return table.times.clock
+
+
+def _numbers(column: Column, table: Table, name: str) -> Floats:
+    if name in table.empty_columns:
+        return np.full(table.frame.height if table.times is None else len(table.times.clock), np.nan)
+    series = table.frame[name]
+    if column.levels:
+        text = series.cast(pl.String)
+        codes = {folded(level): float(code) for code, level in enumerate(column.levels)}
+        by_text = {level: codes.get(folded(level), UNKNOWN_LEVEL) for level in text.drop_nulls().unique()}
+        series = text.replace_strict(by_text, default=None, return_dtype=pl.Float64)
+    return series.cast(pl.Float64, strict=False).to_numpy()
+
+
+def _place(row: Floats, clock: Ints, readings: Floats, known: Ints, hold: int) -> None:
+    """Put each reading on the first row at which it was known, unless it is stale by then."""
+    places = np.searchsorted(clock, known)
+    usable = ~np.isnan(readings) & (places < len(clock))
+    usable[usable] = clock[places[usable]] - known[usable] <= hold
+    places, readings = places[usable], readings[usable]
+    latest = np.diff(places, append=-1) != 0
+    row[:] = np.nan
+    row[places[latest]] = readings[latest]
+
+
+def _assays(index: int, target: Target, table: Table, name: str, clock: Ints, timed: bool) -> Assays:
+    values = table.frame[name].cast(pl.Float64, strict=False).to_numpy()
+    sampled, values = clock[~np.isnan(values)], values[~np.isnan(values)]
+    final, stated = np.ones(len(values), np.bool_), np.full(len(values), NEVER)
+    if timed and (results := reported_results(table, name)) is not None:
+        stated = results["reported"].fill_null(NEVER).to_numpy()
+        if results.height != len(values) or not results["final"].all():
+            sampled, values, final = (results[part].to_numpy() for part in ("sampled", "value", "final"))
+    sampled = sampled + target.sampled_after
+    reported = np.where(stated == NEVER, sampled + target.lab_delay, np.maximum(stated, sampled))
+    return Assays(np.full(len(values), index), values, sampled, reported, final, sampled)
+
+
+def reported_results(table: Table, name: str) -> pl.DataFrame | None:
+    """Every result for a column with the time that it was reported, if the table tells."""
+    if table.results is None:
+        return None
+    results = table.results.filter(pl.col("quantity") == name).drop_nulls(["value", "sampled"])
+    return results.sort("sampled", maintain_order=True) if results["reported"].count() else None

@@ -1,0 +1,53 @@
+"""When an assay becomes known, and which row it is the answer for."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from softassay.arrays import Flags, Floats, Ints
+from softassay.signals.block import Assays, Records
+from softassay.signals.history import History
+
+
+@dataclass(frozen=True)
+class Pairs(Records):
+    """Assays placed among the rows. Rows are indexes into a `History`."""
+
+    value: Floats
+    key: Ints
+    row: Ints
+    """The row whose estimate it is compared with."""
+    arrival: Ints
+    """The first row that may use it."""
+    paired: Flags
+    """The plant was running, and there were readings, when it was sampled."""
+
+
+@dataclass(frozen=True)
+class Timing:
+    delay_rows: int = 0
+    horizon: int = 0
+    horizon_rows: int = 0
+    tolerance: int = 0
+    """How long before the sample its row may have been read."""
+    patience: int = 0
+    """A result that arrives later than this after its row is too late to learn from."""
+
+    def pair(self, history: History, assays: Assays) -> Pairs:
+        clock = history.clock
+        sample_row = np.searchsorted(clock, assays.sampled, side="right") - 1
+        moment = assays.sampled - self.horizon
+        before = np.searchsorted(clock, moment, side="right") - 1
+        row = before - self.horizon_rows
+        paired = (row >= 0) & (moment - clock[before] <= self.tolerance)
+        row = np.maximum(row, 0)
+        paired &= ~history.down[row] & (history.start[sample_row] == history.start[row])
+        paired &= ~history.down[sample_row]
+        # However short the delay, a result never serves the row that it is the answer for.
+        arrival = np.maximum(np.searchsorted(clock, assays.reported), sample_row + max(self.delay_rows, 1))
+        return Pairs(assays.value, assays.key, row, arrival, paired)
+
+    def oldest_awaited(self, history: History, now: Ints) -> Ints:
+        """The earliest row for which a result is still accepted, once the rows `now` have been seen."""
+        by_time = np.searchsorted(history.clock, history.clock[now] - self.patience)
+        return np.minimum(by_time, now - self.delay_rows) - self.horizon_rows - 1
