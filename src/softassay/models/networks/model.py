@@ -27,6 +27,8 @@ class NetworkModel:
     output_activation: str = "linear"
     scale: float = 1.0
     offset: float = 0.0
+    limits: tuple[float, float] = (-1e300, 1e300)
+    """y is held within these. Large weights that cancel on the training rows need not cancel elsewhere."""
 
     def __post_init__(self) -> None:
         if self.activation not in (*TRANSFERS, "gaussian") or self.output_activation not in TRANSFERS:
@@ -41,6 +43,8 @@ class NetworkModel:
             raise ValueError("a weight is not finite")
         if self.activation == "gaussian" and (self.hidden_bias <= 0).any():
             raise ValueError("a Gaussian unit has no width")
+        if not self.limits[0] <= self.limits[1]:
+            raise ValueError("the limits are out of order")
 
     @property
     def inputs(self) -> int:
@@ -56,9 +60,9 @@ class NetworkModel:
             raise ValueError(f"expected rows of {self.inputs} inputs, got the shape {X.shape}")
         if self.activation == "gaussian":
             return gaussian_activations(X, self.hidden_weights.T, self.hidden_bias)
-        sums = X.dot(self.hidden_weights)
-        sums += self.hidden_bias
-        return np.asarray(TRANSFERS[self.activation].value(sums))
+        sums = self.hidden_weights.T @ X.T  # Units by rows, so that the inner loops are long.
+        sums += self.hidden_bias[:, None]
+        return np.asarray(TRANSFERS[self.activation].value(sums)).T
 
     def predict(self, X: Floats) -> Floats:
         block = _BLOCK_CELLS // self.hidden + 1
@@ -66,4 +70,6 @@ class NetworkModel:
             return np.concatenate([self.predict(X[at : at + block]) for at in range(0, len(X), block)])
         sums = self.hidden_activations(X).dot(self.output_weights) + self.output_bias
         outputs: Floats = np.asarray(TRANSFERS[self.output_activation].value(sums))
-        return outputs if self.scale == 1 and self.offset == 0 else self.offset + self.scale * outputs
+        if self.scale != 1 or self.offset != 0:
+            outputs = self.offset + self.scale * outputs
+        return outputs.clip(*self.limits)

@@ -1,5 +1,6 @@
 """Training a network by the name of its method."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -29,18 +30,21 @@ def train_network(
 ) -> NetworkFit:
     """X is finite and roughly standardised. If `ordered`, early stopping holds back the last rows.
 
-    `test` rows only add a curve.
+    Estimates are held within one range of y beyond its extremes. `test` rows only add a curve.
     """
     plan, rng = plan_for(preset, settings), np.random.default_rng(seed)
     parts = {"training": _checked(X, y[:, None])}
     if test is not None:
         parts["test"] = _checked(test[0], test[1][:, None])
     with _thread_pools().limit(limits=1, user_api="blas"):
-        if preset != "rbf":
-            return fit_layered(plan, parts, rng, ordered)
-        from softassay.models.presets.rbf import fit_rbf  # Only this one waits for Numba to load.
+        if preset == "rbf":
+            from softassay.models.presets.rbf import fit_rbf  # Only this one waits for Numba to load.
 
-        return fit_rbf(plan, parts, rng, ordered)
+            fit = fit_rbf(plan, parts, rng, ordered)
+        else:
+            fit = fit_layered(plan, parts, rng, ordered)
+    low, high = float(y.min()), float(y.max())
+    return replace(fit, models=(replace(fit.model, limits=(2 * low - high, 2 * high - low)),))
 
 
 def train_classifier(X: Floats, classes: Ints, settings: NetworkSettings, seed: int) -> NetworkFit:

@@ -11,7 +11,7 @@ PATIENCE: dict[TrainerName, int] = {"levenberg-marquardt": 6, "l-bfgs": 25, "mom
 
 _EPOCHS: dict[TrainerName, int] = {"levenberg-marquardt": 1000, "l-bfgs": 1000, "momentum": 5000}
 # Under Bayesian regularisation, further epochs move the weights but hardly the error on new rows.
-_BAYESIAN_EPOCHS: dict[TrainerName, int] = {"levenberg-marquardt": 30, "l-bfgs": 150}
+_BAYESIAN_EPOCHS: dict[TrainerName, int] = {"levenberg-marquardt": 36, "l-bfgs": 150}
 _FEWEST_EPOCHS = 30
 # In multiplications. One core gets through the whole budget in about two seconds.
 _BUDGET = 1.5e11

@@ -82,14 +82,14 @@ class _Job:
         errors = {name: SquaredError(network, *rows) for name, rows in self.parts.items()}
         objective = errors["training"]
         start, fitness = self._start(network)
+        bayesian = plan.regularisation == "bayesian"
         if self.trainer == "momentum":
             rate = plan.rate * plan.rate_rows / max(len(self.parts["training"][0]), plan.rate_rows)
             steps = momentum_descent(objective, start, plan.step, rate, plan.momentum, plan.reinforcement)
         else:
-            bayesian = plan.regularisation == "bayesian"
             decay = BayesianDecay(network.input_weights(), self.ordered) if bayesian else Decay(network.size)
             steps = (lbfgs if self.trainer == "l-bfgs" else levenberg_marquardt)(objective, start, decay)
-        run = train(steps, start, errors, self.epochs, plan.goal, PATIENCE[self.trainer])
+        run = train(steps, start, errors, self.epochs, plan.goal, PATIENCE[self.trainer], penalised=bayesian)
         return replace(run, curves=run.curves | {"fitness": fitness}) if fitness else run
 
     def pruned(self, network: Perceptron, weights: Floats) -> tuple[Perceptron, Floats]:

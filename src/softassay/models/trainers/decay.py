@@ -6,12 +6,13 @@ from scipy.linalg import lapack
 from softassay.arrays import Flags, Floats
 from softassay.models.trainers.loop import Objective
 
-_FIRST_STRENGTH = 5.0
+_FIRST_STRENGTH = 1.0
 # The weights that are not estimated are expected to be about ±0.5, for a standardised target.
 _FIXED_VARIANCE = 0.25
 # A strength that leaps before the weights have followed can shrink the network to nothing for good.
 _LARGEST_CHANGE = 3.0
-_LARGEST_CORRELATION = 0.95
+# A curve not yet fitted also leaves persistent errors, and must not be flattened for it.
+_LARGEST_CORRELATION = 0.8
 
 
 def cholesky(lower: Floats, diagonal: Floats) -> Floats | None:

@@ -59,8 +59,12 @@ def train(
     epochs: int,
     goal: float = 0.0,
     patience: int = 6,
+    penalised: bool = False,
 ) -> Training:
-    """Each of `parts` gets a curve. "training" must be there; "validation" turns early stopping on."""
+    """Each of `parts` gets a curve. "training" must be there; "validation" turns early stopping on.
+
+    If the trainer minimises a `penalised` error, the plain one may well end above its start.
+    """
     curves = {name: [part.value(start) / part.count] for name, part in parts.items()}
     stops_early = "validation" in parts
     training, judged = curves["training"], curves["validation" if stops_early else "training"]
@@ -86,7 +90,7 @@ def train(
             else:
                 continue
             break
-    if training[-1] > _WORSE * training[0] + 1e-3:
+    if not penalised and training[-1] > _WORSE * training[0] + 1e-3:
         stop = "diverged"
     if stops_early or stop == "diverged":
         return Training(best, stop, curves, judged[best_epoch])

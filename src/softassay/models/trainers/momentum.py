@@ -8,6 +8,9 @@ from softassay.recipe.network import StepRule
 
 # A rate stays within these multiples of the first one: on a plateau it would grow until it overflowed.
 _RATE_LIMITS = (1e-4, 50.0)
+# A reinforced rate is also held to this move of a weight. It grows on flat ground, and the next slope
+# would otherwise throw the units into a saturation from which no gradient leads back.
+_LONGEST_MOVE = 0.3
 _GROWTH, _SHRINKAGE, _TOLERATED_RISE = 1.05, 0.7, 1.04
 
 
@@ -25,12 +28,14 @@ def momentum_descent(
     velocity, previous = np.zeros_like(weights), np.zeros_like(weights)
     while True:
         gradient = objective.gradient(weights)
-        if rule == "reinforced":
-            gain = gain * (1 + reinforcement * np.sign(gradient.dot(previous)))
-        elif rule == "reinforced-each":
-            gain = gain * (1 + reinforcement * np.sign(gradient * previous))
+        velocity = gradient + momentum * velocity
+        if rule.startswith("reinforced"):
+            agreement, speed = gradient * previous, np.abs(velocity)
+            if rule == "reinforced":
+                agreement, speed = agreement.sum(), speed.max()
+            gain = np.minimum(gain * (1 + reinforcement * np.sign(agreement)), _LONGEST_MOVE / (rate * speed))
+            previous = gradient
         gain = np.minimum(np.maximum(gain, _RATE_LIMITS[0]), _RATE_LIMITS[1])
-        velocity, previous = gradient + momentum * velocity, gradient
         moved = weights - rate * gain * velocity
         if rule == "adaptive":
             before, after = objective.value(weights), objective.value(moved)

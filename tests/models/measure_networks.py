@@ -1,0 +1,153 @@
+"""Prints the figures of docs/networks.md: python tests/models/measure_networks.py [SECTION ...]"""
+
+import sys
+import timeit
+from functools import partial
+from itertools import count, islice
+from pathlib import Path
+from time import process_time
+
+import numpy as np
+from sklearn.datasets import load_iris, load_wine, make_friedman1
+from sklearn.neural_network import MLPRegressor
+from threadpoolctl import threadpool_limits
+
+from softassay.models.networks import NetworkModel
+from softassay.models.networks.perceptron import Perceptron
+from softassay.models.networks.squared_error import SquaredError
+from softassay.models.presets import PRESETS, train_classifier, train_network
+from softassay.models.trainers.decay import BayesianDecay, Decay
+from softassay.models.trainers.genetic import evolve
+from softassay.models.trainers.levenberg_marquardt import levenberg_marquardt
+from softassay.models.trainers.recursive import rls_pass
+from softassay.recipe.network import NetworkSettings
+
+SHARED = Path(__file__).resolve().parents[3] / "shared"
+
+
+def rmse(model, X, y):
+    return float(np.sqrt(np.mean((model.predict(X) - y) ** 2)))
+
+
+def split(X, y, rows):
+    X = (X - X[:rows].mean(axis=0)) / X[:rows].std(axis=0)
+    return X[:rows], y[:rows], X[rows:], y[rows:]
+
+
+def concrete(shared, rows):
+    table = np.loadtxt(shared / "yardstick/tables/concrete.csv", delimiter=",", skiprows=1)
+    return split(table[:, :-1], table[:, -1], rows)
+
+
+def friedman(rows, inputs):
+    return split(*make_friedman1(rows + 2000, inputs, noise=1, random_state=0), rows)
+
+
+def timed(work, *arguments):
+    began = process_time()
+    return work(*arguments), process_time() - began
+
+
+def trained(preset, data, seed, **settings):
+    """The fit, its error on the unseen rows, and the seconds it took."""
+    fit, seconds = timed(train_network, preset, *data[:2], NetworkSettings(**settings), seed, False)
+    return fit, rmse(fit.model, *data[2:]), seconds
+
+
+def epochs_to_goal(load, step):
+    """Until ½ Σ errors² ≤ 0.005 on 30 random rows, for 20 seeds. Infinite if 3,000 do not suffice."""
+    X, y = load(return_X_y=True)
+    settings = NetworkSettings(step=step, goal=2 * 0.005 / (30 * 3), epochs=3000)
+    epochs = []
+    for seed in range(20):
+        rows = np.random.default_rng(seed).choice(len(X), 30, replace=False)
+        fit = train_classifier(*split(X[rows], y[rows], 30)[:2], settings, seed)
+        epochs.append(len(fit.curves["training"]) - 1 if fit.stop == "goal" else np.inf)
+    return epochs
+
+
+def steps():
+    for load in load_wine, load_iris:
+        for step in "fixed", "reinforced", "reinforced-each":
+            epochs = epochs_to_goal(load, step)
+            print(load.__name__, step, np.median(epochs), "reached", np.isfinite(epochs).sum())
+
+
+def presets():
+    tables = [concrete(SHARED, 150), concrete(SHARED, 770)]
+    lines = [A @ np.linalg.lstsq(X, y - y.mean())[0] + y.mean() - b for X, y, A, b in tables]
+    print("line", [np.sqrt(np.mean(errors**2)).round(2) for errors in lines])
+    for preset in PRESETS:
+        errors = [np.median([trained(preset, data, seed)[1] for seed in range(5)]) for data in tables]
+        sizes = [trained(preset, friedman(*shape), 0)[1:] for shape in ((1000, 30), (10_000, 60))]
+        print(preset, np.round(errors, 2), "error and seconds", np.round(sizes, 2).tolist())
+
+
+def genetic():
+    for rows in 150, 770:
+        data, results = concrete(SHARED, rows), []
+        for seed in range(20):
+            _, error, allowed = trained("ga-bp", data, seed, hidden=10)
+            restarts = []
+            for starts in count(1):
+                _, restarted, seconds = trained("ga-bp", data, seed, hidden=10, generations=0, starts=starts)
+                if restarts and seconds > allowed:
+                    break
+                restarts.append(restarted)
+            results.append((error, restarts[0], restarts[-1], len(restarts), 1000 * allowed))
+        genetic_errors, _, restart_errors, *_ = np.transpose(results)
+        print(rows, "genetic, one random, restarts, starts, ms", np.median(results, axis=0).round(2), end=" ")
+        print("genetic wins", (genetic_errors < restart_errors).sum())
+
+
+def peer():
+    for rows, inputs, iterations in (150, 6, 1000), (2000, 7, 1000), (20_000, 20, 200):
+        X, y, unseen, truth = friedman(rows, inputs)
+        data = X, (y - y.mean()) / y.std(), unseen, (truth - y.mean()) / y.std()
+        ours, theirs = [], []
+        for seed in range(5):
+            other = MLPRegressor(
+                hidden_layer_sizes=(10,),
+                activation="tanh",
+                solver="lbfgs",
+                max_iter=iterations,
+                random_state=seed,
+            )
+            seconds = timed(other.fit, *data[:2])[1]
+            theirs.append((rmse(other, *data[2:]) * y.std(), seconds))
+            _, error, seconds = trained("lm", data, seed, hidden=10, starts=1)
+            ours.append((error * y.std(), seconds))
+        print(
+            rows, "lm", np.median(ours, axis=0).round(4), "scikit-learn", np.median(theirs, axis=0).round(4)
+        )
+
+
+def kernels():
+    def show(name, work, units=1, number=1):
+        print(name, f"{1e6 * min(timeit.repeat(work, number=number, repeat=7)) / number / units:.3f} µs")
+
+    def epochs(decay):
+        assert len(list(islice(levenberg_marquardt(error, start, decay()), 12))) == 12
+
+    rng = np.random.default_rng(0)
+    network, (X, y, *_) = Perceptron(19, 9), friedman(2000, 19)
+    error, start = SquaredError(network, X, (y - y.mean()) / y.std()), network.small_weights(rng)
+    jacobian = rng.normal(size=(2000, network.size))
+    show("64-bit product", lambda: jacobian.T @ jacobian)
+    show("epoch", lambda: epochs(partial(Decay, network.size)), 12)
+    show("Bayesian epoch", lambda: epochs(partial(BayesianDecay, network.input_weights(), True)), 12)
+    small = SquaredError(Perceptron(6, 10), X[:150, :6], y[:150])
+    show("genetic start", lambda: evolve(small, rng.uniform(-3, 3, (30, 81)), 3, 50, 0.4, 0.1, rng))
+    features = X[:, :13].copy()
+    show("RLS update", lambda: rls_pass(np.zeros(13), np.eye(13), features, y, 0.99), len(y))
+    model = NetworkModel("tanh", rng.normal(size=(6, 10)), rng.normal(size=10), rng.normal(size=10), 0.0)
+    rows = rng.normal(size=(1_000_000, 6))
+    show("one row", partial(model.predict, rows[:1]), number=1000)
+    show("a million rows", partial(model.predict, rows))
+
+
+if __name__ == "__main__":
+    with threadpool_limits(1):
+        for section in steps, presets, genetic, peer, kernels:
+            if section.__name__ in (sys.argv[1:] or [section.__name__]):
+                section()
