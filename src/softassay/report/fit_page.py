@@ -1,0 +1,21 @@
+"""The report of a fit."""
+
+from pathlib import Path
+
+from softassay.report.charts import accuracy, influences, training
+from softassay.report.charts.series import MOST_POINTS
+from softassay.report.page import write_page
+from softassay.results import FitResult
+
+
+def write_report(result: FitResult, path: Path) -> None:
+    """The same result always gives the same bytes."""
+    write_page(
+        "report.html",
+        path,
+        result=result,
+        accuracy=accuracy,
+        influences=influences,
+        training=training,
+        most_points=MOST_POINTS,
+    )

@@ -1,0 +1,65 @@
+"""Filling a template, and writing it with its style, script and chart library as one file."""
+
+from functools import cache
+from importlib.resources import files
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from softassay.files import replacing
+from softassay.messages import say
+from softassay.messages.figures import figure, percent, quantity
+from softassay.report.charts.style import CONFIG
+from softassay.report.wording import reading, with_unit, within, words
+
+
+def write_page(template: str, path: Path, **content: Any) -> None:
+    page = _environment().get_template(template).render(content)
+    with replacing(path) as scratch:
+        # A file name from a badly encoded folder can hold characters that UTF-8 cannot.
+        scratch.write_bytes(page.encode("utf-8", errors="replace"))
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    environment.filters |= {
+        "figure": figure,
+        "percent": percent,
+        "quantity": quantity,
+        "count": "{:,}".format,
+        "reading": reading,
+    }
+    environment.globals |= {
+        "words": words,
+        "say": say,
+        "with_unit": with_unit,
+        "within": within,
+        "chart_config": CONFIG,
+        "page_css": _asset("page.css"),
+        "page_js": _asset("page.js"),
+        "plotly_js": _plotly_js(),
+    }
+    return environment
+
+
+def _asset(name: str) -> Markup:
+    return Markup((files(__package__) / "templates" / name).read_text(encoding="utf-8"))
+
+
+def _plotly_js() -> Markup:
+    """Found without importing plotly, whose Python side is not needed."""
+    package = find_spec("plotly")
+    if package is None or package.origin is None:
+        raise ModuleNotFoundError("No module named 'plotly'", name="plotly")
+    return Markup((Path(package.origin).parent / "package_data" / "plotly.min.js").read_bytes().decode())

@@ -1,0 +1,24 @@
+"""The words and numbers that pages and charts share."""
+
+from typing import Any
+
+from softassay.messages import say
+
+
+def words(key: str, **params: Any) -> str:
+    return str(say(f"report.{key}", **params))
+
+
+def with_unit(name: str, unit: str) -> str:
+    """A header such as `FeO (%)` has its unit already."""
+    shown = not unit or name.rstrip(")]）】 ").endswith(unit)
+    return name if shown else words("with_unit", name=name, unit=unit)
+
+
+def reading(value: float) -> str:
+    """A number that the user gave, shown as they wrote it and not padded as a result is."""
+    return f"{value:.7g}"
+
+
+def within(tolerance: float, unit: str) -> str:
+    return words("within", tolerance=f"{reading(tolerance)} {unit}".rstrip())
