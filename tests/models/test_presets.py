@@ -90,7 +90,8 @@ def test_lm_finds_a_bowl_in_slowly_moving_inputs(rng):
     X = np.column_stack([np.convolve(rng.normal(size=1640), np.hanning(41), "valid") for _ in range(3)])
     X /= X.std(axis=0)
     y = X[:, 0] ** 2 + rng.normal(0, 0.2, 1600)
-    assert rmse(fitted("lm", X[:600], y[:600]).model, X[600:], y[600:]) < 0.4 * y.std()
+    familiar = 600 + np.flatnonzero(np.abs(X[600:, 0]) < 2)
+    assert rmse(fitted("lm", X[:600], y[:600]).model, X[familiar], y[familiar]) < 0.3
 
 
 @pytest.mark.parametrize("rows", [150, 770])
@@ -120,6 +121,11 @@ def test_wavelet_is_pruned_unless_told_not_to(rng):
     X, y = curved(rng, 200)
     sizes = [fitted("wavelet", X, y, pruning=share, epochs=300).model.hidden for share in (None, 0)]
     assert sizes[0] < sizes[1] == 30
+
+
+def test_rbf_is_right_after_fifty_thousand_identical_rows():
+    X = np.ones((50_000, 3))
+    assert_allclose(fitted("rbf", X, np.tile([1.9, 2.1], 25_000)).model.predict(X[:1]), 2, atol=0.01)
 
 
 def test_rbf_goes_on_learning_from_its_covariance(rng):

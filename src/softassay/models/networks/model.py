@@ -62,7 +62,7 @@ class NetworkModel:
             return gaussian_activations(X, self.hidden_weights.T, self.hidden_bias)
         sums = self.hidden_weights.T @ X.T  # Units by rows, so that the inner loops are long.
         sums += self.hidden_bias[:, None]
-        return np.asarray(TRANSFERS[self.activation].value(sums)).T
+        return np.asarray(TRANSFERS[self.activation].value(sums).T)
 
     def predict(self, X: Floats) -> Floats:
         block = _BLOCK_CELLS // self.hidden + 1

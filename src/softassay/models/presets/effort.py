@@ -15,7 +15,7 @@ _BAYESIAN_EPOCHS: dict[TrainerName, int] = {"levenberg-marquardt": 36, "l-bfgs":
 _FEWEST_EPOCHS = 30
 # In multiplications. One core gets through the whole budget in about two seconds.
 _BUDGET = 1.5e11
-_LARGEST_REVISION = 2e10
+_LARGEST_REVISION = 5e9
 # The Cholesky factor, and a pass through the network, cost more than their count of multiplications.
 _FACTOR_COST, _WEIGHT_COST, _UNIT_COST = 1.5, 5, 300
 
