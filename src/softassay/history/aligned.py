@@ -4,15 +4,16 @@ import re
 from collections import Counter
 
 from softassay.errors import InputError
-from softassay.history.spellings import kind_of
+from softassay.history.spellings import is_unit, kind_of
 
 # A date and the time after it are one cell, and so is anything in quotes.
 _WORD = re.compile(r'"[^"]*"|\d{1,4}[-/.]\w{1,9}[-/.]\d{1,4} \d{1,2}:\S+(?: [AP]M\b)?|\S+')
 _PHRASE = re.compile(r"\S+(?: \S+)*")
+_SENTENCE = re.compile(r"\([^()]*,[^()]*\)\.?$|:$")
 
 
 def words_of(line: str) -> list[str]:
-    return [word.strip('"') for word in _WORD.findall(line)]
+    return [_unquoted(word) for word in _WORD.findall(line)]
 
 
 class AlignedSplitter:
@@ -28,8 +29,13 @@ class AlignedSplitter:
         self._patterns = (_PHRASE, _WORD) if phrases_suffice else (_WORD, _PHRASE)
         counts = Counter(len(self._patterns[0].findall(line)) for line in data)
         self.width = max(counts, key=lambda count: (counts[count] * 5 >= len(data), count))
-        names = [line for line in head[: head.index(data[0])] if line.strip()][-1:]
-        self.width = max([self.width, *(n for line in names if (n := len(_PHRASE.findall(line))) in counts)])
+        above = [
+            i for i in range(head.index(data[0])) if head[i].strip(" -=+\r\n") and not _is_units(head[i])
+        ]
+        # Only the last line of words can be the names; a title may by chance have as many words.
+        self._titles = {i + 1 for i in above if i != above[-1] or _SENTENCE.search(head[i].strip())}
+        if above and len(_PHRASE.findall(head[above[-1]])) in counts:
+            self.width = max(self.width, len(_PHRASE.findall(head[above[-1]])))
         full = [found for line in data if len(found := list(self._patterns[0].finditer(line))) == self.width]
         self._spans = [
             (min(cell.start() for cell in cells), max(cell.end() for cell in cells))
@@ -37,13 +43,14 @@ class AlignedSplitter:
         ]
 
     def split(self, line: str, number: int) -> list[str]:
-        for text in (line.lstrip("#%"), line):
-            for pattern in self._patterns:
-                cells = pattern.findall(text)
-                if len(cells) == self.width and not _is_sentence(text, cells, self._spans):
-                    return [cell.strip('"') for cell in cells]
         if not line.strip(" -=+\r\n"):
             return []
+        if number in self._titles:
+            return [line.strip()]
+        for text in (line.lstrip("#%"), line):
+            for pattern in self._patterns:
+                if len(cells := pattern.findall(text)) == self.width:
+                    return [_unquoted(cell) for cell in cells]
         placed = self._by_position(line)
         if placed is None and _is_data(words_of(line)):
             raise InputError("reading.misaligned", source=self._source, line=number, width=self.width)
@@ -73,11 +80,9 @@ def _is_data(cells: list[str]) -> bool:
     return 0 < len(cells) <= 2 * _values(cells)
 
 
-def _is_sentence(line: str, cells: list[str], spans: list[tuple[int, int]]) -> bool:
-    """A title that happens to have as many words as there are columns, but does not reach across them."""
-    return (
-        "  " not in line.strip()
-        and 2 * len(line) < spans[-1][1]
-        and not _is_data(cells)
-        and (line.rstrip().endswith((".", ":")) or "," in line)
-    )
+def _is_units(line: str) -> bool:
+    return all(is_unit(word) or word == "-" for word in line.split())
+
+
+def _unquoted(word: str) -> str:
+    return word[1:-1] if word.startswith('"') and word.endswith('"') else word

@@ -1,5 +1,6 @@
 """The quick way through delimited text: blocks of lines parsed by Polars, numbers never held as text."""
 
+import warnings
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -29,7 +30,9 @@ class BlockParser:
         if b'"' in block and f'{self.separator} "'.encode() in block:
             return None
         try:
-            parsed = self._parse(block)
+            # Polars may only warn of a stray quotation mark; counting the lines below finds it.
+            with warnings.catch_warnings(action="ignore", category=UserWarning):
+                parsed = self._parse(block)
         except pl.exceptions.PolarsError:
             return None
         if b'"' in block and parsed.cells.height != block.count(b"\n") + (not block.endswith(b"\n")):

@@ -8,7 +8,7 @@ import polars as pl
 
 from softassay.arrays import Flags, Ints
 from softassay.errors import InputError
-from softassay.history.dates import DAY, HOUR, SECOND
+from softassay.history.dates import HOUR, SECOND
 from softassay.history.sheet import Sheet
 from softassay.history.time_columns import TimeColumn
 
@@ -37,7 +37,7 @@ def instants(sheet: Sheet, column: TimeColumn, rows: Ints, zone: str | None) -> 
         return Instants(written, written, True)
     if zone is None and is_utc.any():
         raise sheet.fault("reading.mixed_offsets", sheet.columns[column.place], int(rows[is_utc.argmin()]))
-    again = second_pass(written)
+    again = second_pass(written, zone)
     if zone is None:
         into_hour = written % HOUR
         # The second pass is squeezed into the last moments of the hour, a microsecond for each second.
@@ -64,17 +64,17 @@ def as_datetime(micros: Ints | pl.Series, utc: bool) -> pl.Series:
     return pl.Series(micros).cast(pl.Datetime("us", "UTC" if utc else None))
 
 
-def second_pass(local: Ints) -> Flags:
+def second_pass(local: Ints, zone: str | None) -> Flags:
     """Which rows belong to the second run of an hour that the clock repeated when it was put back."""
     again = np.zeros(len(local), bool)
     steps = np.diff(local)
     if (steps > 0).all():
         return again
     if (steps < 0).sum() > (steps > 0).sum():
-        return second_pass(local[::-1])[::-1]
+        return second_pass(local[::-1], zone)[::-1]
     hours = local // HOUR
     stalls = np.flatnonzero((steps <= 0) & (hours[1:] == hours[:-1])) + 1
-    for hour in np.unique(hours[stalls][_may_repeat(local[stalls])]):
+    for hour in np.unique(hours[stalls][_may_repeat(local[stalls], zone)]):
         rows = np.flatnonzero(hours == hour)
         inside = np.diff(local[rows])
         if rows[-1] - rows[0] != len(rows) - 1:
@@ -87,9 +87,11 @@ def second_pass(local: Ints) -> Flags:
     return again
 
 
-def _may_repeat(local: Ints) -> Flags:
-    """Clocks go back in the night from Saturday to Sunday, in the autumn of either hemisphere."""
-    shifted = local + HOUR
-    is_sunday = (shifted // DAY + 4) % 7 == 0
-    month = local.astype("datetime64[us]").astype("datetime64[M]").astype(np.int64) % 12 + 1
-    return is_sunday & (shifted % DAY < 5 * HOUR) & np.isin(month, (3, 4, 9, 10, 11)) & (local % DAY != 0)
+def _may_repeat(local: Ints, zone: str | None) -> Flags:
+    stamps = pl.Series(local).cast(pl.Datetime("us"))
+    if zone is not None:
+        return stamps.dt.replace_time_zone(zone, ambiguous="null", non_existent="null").is_null().to_numpy()
+    # Clocks go back early on a Sunday: the last of October, or the first of November or of April.
+    month, day = stamps.dt.month(), stamps.dt.day()
+    in_season = ((month == 10) & (day >= 25)) | (month.is_in([4, 11]) & (day <= 7))
+    return (in_season & (stamps.dt.weekday() == 7) & stamps.dt.hour().is_between(1, 3)).to_numpy()

@@ -6,7 +6,7 @@ from typing import Literal
 
 import polars as pl
 
-from softassay.history.spellings import CLOCK, COMPACT_DATE_TIME, DATE_TIME, MONTHS, folded
+from softassay.history.spellings import CLOCK, COMPACT_DATE_TIME, DATE_TIME, MONTHS, PERIOD, folded
 
 DateOrder = Literal["day-first", "month-first", "year-first"]
 
@@ -47,8 +47,9 @@ class DateText:
     def __init__(self, text: pl.Series) -> None:
         self._text = text.alias("text")
         different = self._text.drop_nulls().unique(maintain_order=True)
-        plain = folded(different).str.replace(COMPACT_DATE_TIME, "${1}-${2}-${3} ${4}:${5}:${6}")
-        parts = plain.str.strip_suffix(":").str.extract_groups(DATE_TIME).struct.unnest()
+        plain = folded(different).str.replace(COMPACT_DATE_TIME, "${1}-${2}-${3} ${4}:${5}${6}${7}")
+        plain = plain.str.replace("^00[0-9]{2}.*", "")  # The year 1 is a database's way to say "never".
+        parts = plain.str.extract_groups(DATE_TIME).struct.unnest()
         a, b, c = pl.col("a"), pl.col("b"), pl.col("c")
         self._parts = parts.select(
             different,
@@ -86,11 +87,17 @@ class DateText:
 
 
 def times_of_day(text: pl.Series) -> pl.Series:
-    """Microseconds since midnight. A workbook stores a bare time on the day before its first one."""
+    """Microseconds since midnight. A period such as 8:00-10:00 stands at its end, when its value is known."""
+
+    def micros(clocks: pl.Series) -> pl.Series:
+        return clocks.str.extract_groups(CLOCK).struct.unnest().select(_since_midnight()).to_series()
+
+    # A workbook stores a bare time on the day before its first one.
     plain = (
         folded(text).str.replace(r"^(?:1899-12-3[01]|1904-01-01) ", "").str.replace("^1900-01-01 00", "24")
     )
-    return plain.str.extract_groups(CLOCK).struct.unnest().select(_since_midnight()).to_series()
+    ends, starts = micros(plain.str.replace(PERIOD, "${2}")), micros(plain.str.extract(PERIOD))
+    return ends + (ends <= starts).fill_null(False).cast(pl.Int64) * DAY
 
 
 def numeric_moments(numbers: pl.Series, day_numbers: bool) -> Moments | None:

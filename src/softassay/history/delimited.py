@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -19,7 +20,7 @@ from softassay.history.header import HEAD_ROWS, Header, Row, find_header
 from softassay.history.limits import check_size
 from softassay.history.names import distinct, find
 from softassay.history.numbers import evident_mark
-from softassay.history.sheet import Mark, Sheet
+from softassay.history.sheet import Mark, Sheet, trimmed
 from softassay.history.spellings import kind_of
 from softassay.messages import say
 from softassay.recipe.sources import ReadOptions
@@ -28,6 +29,8 @@ HEAD_BYTES = 2**18
 BLOCK_BYTES = 2**24
 _SEPARATORS = ("\t", ";", "|", ",")
 _SPACES = " "
+# Two ways in which exports stop Excel from reformatting a cell: ="007" and '007.
+_KEPT_AS_TEXT = r'^="(.*)"$|^\'([0-9].*)$'
 
 
 def read_delimited(path: Path, options: ReadOptions) -> Sheet:
@@ -59,6 +62,8 @@ def _read(stream: Utf8Lines, options: ReadOptions) -> tuple[Sheet, Header]:
 
     numbered = list(islice(records(lines, 1), HEAD_ROWS))
     head = [row for _, row in numbered]
+    if wrapped := any(cell.startswith(('="', "'")) for row in head for cell in row):
+        head = [[re.sub(_KEPT_AS_TEXT, r"\1\2", cell) for cell in row] for row in head]
     check_size(source, 1, max(map(len, head), default=0))
     header = find_header(head, source)
     width = len(header.names)
@@ -68,7 +73,8 @@ def _read(stream: Utf8Lines, options: ReadOptions) -> tuple[Sheet, Header]:
 
     stream.line = numbered[header.start][0]
     block = "".join(lines[stream.line - 1 :]).encode()
-    mark, numeric = _plain_columns(head, header, options) if len(start) >= HEAD_BYTES else (None, [])
+    is_large = len(start) >= HEAD_BYTES and not wrapped
+    mark, numeric = _plain_columns(head, header, options) if is_large else (None, [])
     parser = BlockParser(separator, width, numeric, mark or ".")
     blocks, numbers, last = [], [], block
     while block:
@@ -89,14 +95,20 @@ def _read(stream: Utf8Lines, options: ReadOptions) -> tuple[Sheet, Header]:
     if splitter is None and not last.endswith(b"\n"):
         _check_last_line(last, separator, head[header.start :], int(numbers[-1][-1]), source)
     columns = joined(blocks, header.names, header.units)
-    return Sheet(source, columns, np.concatenate(numbers), list(header.notes), mark, separator == ";"), header
+    if wrapped:
+        columns = [
+            replace(c, values=trimmed(c.values.str.replace(_KEPT_AS_TEXT, "${1}${2}"))) for c in columns
+        ]
+    sheet = Sheet(source, columns, np.concatenate(numbers), list(header.notes), header.day)
+    sheet.decimal, sheet.semicolons = mark, separator == ";"
+    return sheet, header
 
 
 def _next_block(stream: Utf8Lines, size: int) -> bytes:
     block = stream.read(size)
     if b'"' in block and block.count(b'"') % 2:
         # Do not stop inside a quoted cell. If no closing quote is near, it was a mark for inches.
-        extra = []
+        extra: list[bytes] = []
         while len(extra) < 100 and (line := stream.read(0)):
             extra.append(line)
             if line.count(b'"') % 2:
@@ -107,31 +119,38 @@ def _next_block(stream: Utf8Lines, size: int) -> bytes:
 
 def _separator(lines: list[str], options: ReadOptions) -> str:
     """The one that leaves most digits in cells that read as numbers or times."""
-    sample = [line.replace("\r", "") for line in lines if line.strip()][-20:]
-
-    def score(separator: str) -> tuple[int, int]:
-        try:
-            rows = [
-                words_of(line) if separator == _SPACES else next(csv.reader([line], delimiter=separator))
-                for line in sample
-            ]
-        except csv.Error:
-            return 0, 0
-        split = [row for row in rows if len(row) > 1]
-        valued = [row for row in rows if any(kind_of(cell) in ("number", "time") for cell in row)]
-        if separator == _SPACES and 2 * sum(len(row) > 1 for row in valued) <= len(valued):
-            return 0, 0
-        values = [cell for row in split for cell in row if kind_of(cell.strip(' "')) in ("number", "time")]
-        return sum(map(str.isdigit, "".join(values))), len(split)
-
-    scores = {separator: score(separator) for separator in _SEPARATORS}
+    sample = [line.replace("\r", "").rstrip("\n") for line in lines if line.strip()][-20:]
+    scores = {separator: _score([_cells(line, separator) for line in sample]) for separator in _SEPARATORS}
     best = max(scores, key=lambda separator: scores[separator])
-    if (best == "," or not scores[best][0]) and score(_SPACES)[0] > scores[best][0]:
-        whole_lines = all(kind_of(line) in ("number", "time") for line in sample[1:])
-        return "\t" if whole_lines and ":" in sample[-1] else _SPACES
-    if best == "," and options.decimal == "," and all(kind_of(line) != "text" for line in sample[1:]):
+    counts = [line.count(",") for line in sample]
+    usual = max(counts, key=counts.count, default=0)
+    has_names = usual and any(line.count(",") == usual and not re.search(r"\d,\d|  ", line) for line in lines)
+    if (best == "," or not scores[best][0]) and not has_names:
+        rows = [words_of(line) for line in sample]
+        widths = [len(row) for row in rows if any(map(_is_value, row))]
+        if 2 * sum(width > 1 for width in widths) > len(widths) and _score(rows)[0] > scores[best][0]:
+            return _SPACES
+    one_name = "," not in "".join(lines[:1]) and all(map(_is_value, lines[1:2]))
+    if best == "," and (one_name or options.decimal == ",") and all(map(_is_value, sample[1:])):
         return ";"  # One column of numbers with decimal commas.
     return best
+
+
+def _cells(line: str, separator: str) -> Row:
+    try:
+        return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    except csv.Error:
+        return []
+
+
+def _is_value(cell: str) -> bool:
+    return kind_of(cell) in ("number", "time")
+
+
+def _score(rows: list[Row]) -> tuple[int, int]:
+    split = [row for row in rows if len(row) > 1]
+    values = "".join(cell for row in split for cell in row if _is_value(cell))
+    return sum(map(str.isdigit, values)), len(split)
 
 
 def _records(lines: Iterable[str], separator: str, first: int, source: str) -> Iterator[tuple[int, Row]]:

@@ -49,6 +49,8 @@ def typed_sheet(source: str, named: Iterable[tuple[str, pl.Series]]) -> Sheet:
     columns, notes = [], []
     for label, values in named:
         name = "" if _NO_NAME.fullmatch(label) else tidy(label)
+        if label.startswith("__index_level_") and values.dtype.is_integer():
+            continue  # The row numbers that pandas saves.
         if values.dtype.is_nested() or values.dtype in (pl.Binary, pl.Object):
             notes.append(say("reading.unusable_type", column=name))
         else:

@@ -8,6 +8,7 @@ import polars as pl
 from softassay.arrays import Flags
 from softassay.errors import InputError
 from softassay.history.header import SUMMARY_LABEL, Header
+from softassay.history.names import loosely, tidy
 from softassay.history.sheet import Sheet
 from softassay.history.spellings import kind_of
 
@@ -37,12 +38,26 @@ def _blank_rows(sheet: Sheet) -> Flags:
 def _repeated_headers(sheet: Sheet, header: Header) -> Flags:
     """As in a report of several pages, or files pasted one below another."""
     repeated = np.zeros(len(sheet.lines), bool)
+    valued = [i for i, kind in enumerate(header.kinds) if kind in ("number", "time")]
     for cells in header.cells:
-        named = [i for i, cell in enumerate(cells) if kind_of(cell) == "text"]
-        over_values = [i for i in named if header.kinds[i] in ("number", "time")]
-        if over_values:
-            exactly = [sheet.columns[i].matching(f"^{pl.escape_regex(cells[i])}$") for i in over_values[:3]]
-            repeated |= np.logical_and.reduce(exactly)
+        named = [i for i in valued if kind_of(cells[i]) == "text"]
+        if not named:
+            continue
+        any_name = "^(?:" + "|".join(pl.escape_regex(cells[i]) for i in named[:50]) + ")$"
+        suspects = sheet.columns[named[0]].matching(any_name)
+        for i in named[1:2]:
+            suspects = suspects & sheet.columns[i].matching(r"\p{L}")
+        if not suspects.any():
+            continue
+        rows = np.flatnonzero(suspects)
+        for i in named:
+            found = sheet.columns[i].take(rows).text().fill_null("")
+            for cell in found.unique(maintain_order=True):
+                # Reading on would put the values below under the wrong names.
+                if loosely(tidy(cell)) != loosely(cells[i]):
+                    row = int(rows[(found == cell).arg_true()[0]])
+                    raise sheet.fault("reading.second_header", sheet.columns[i], row)
+        repeated |= suspects
     return repeated
 
 

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass, field
+from datetime import date
 
 from softassay.errors import InputError
 from softassay.history.names import names_a, tidy, unit_in
@@ -20,6 +21,7 @@ SUMMARY_LABEL = (
     r"|summe|gesamt|mittel(?:wert)?|durchschnitt)[ .:：]*$"
 )
 _VALUES = ("number", "time")
+_FILLED: tuple[Kind, ...] = ("time", "number", "text")
 
 Row = list[str]
 
@@ -36,6 +38,7 @@ class Header:
     """The indices of the rows of names, descriptions and units."""
     cells: list[Row] = field(default_factory=list)
     notes: list[Message] = field(default_factory=list)
+    day: date | None = None
 
 
 def find_header(head: list[Row], source: str) -> Header:
@@ -45,6 +48,9 @@ def find_header(head: list[Row], source: str) -> Header:
         raise InputError("reading.empty", source=source)
     cell_kinds = [[kind_of(cell) for cell in row] for row in rows]
     kinds = _column_kinds(rows, cell_kinds)
+    for line, found in enumerate(cell_kinds[:10], 1):
+        if sum(a == "time" and b == "number" for a, b in zip(found, kinds, strict=True)) > max(2, width / 2):
+            raise InputError("reading.transposed", source=source, line=line)
     anchor = _row_of_names(rows, cell_kinds, kinds)
     start = _first_data_row(rows, cell_kinds, kinds, anchor)
     if start is None:
@@ -63,7 +69,16 @@ def find_header(head: list[Row], source: str) -> Header:
         names, units = _names_in_title(head[:start], kinds), [""] * width
         notes.append(say("reading.names_from_title" if any(names) else "reading.no_header"))
     units = [unit or unit_in(name) for name, unit in zip(names, units, strict=True)]
-    return Header(start, names, units, kinds, block, cells, notes)
+    return Header(start, names, units, kinds, block, cells, notes, _day_in(rows[:start]))
+
+
+def _day_in(titles: list[Row]) -> date | None:
+    text = fold(" ".join(cell for row in titles for cell in row))
+    days = set(re.findall(r"((?:19|20)\d\d) ?[-/.年] ?0?(\d\d?) ?[-/.月] ?0?(\d\d?)", text))
+    try:
+        return date(*map(int, days.pop())) if len(days) == 1 else None
+    except ValueError:
+        return None
 
 
 def _column_kinds(rows: list[Row], cell_kinds: list[list[Kind]]) -> list[Kind]:
@@ -75,12 +90,12 @@ def _column_kinds(rows: list[Row], cell_kinds: list[list[Kind]]) -> list[Kind]:
     # The earlier rows may be a preamble, so the later ones have the first say.
     late, result = valued[len(valued) // 2 :], list[Kind]()
     for i in range(len(rows[0])):
-        seen = Counter(kinds[i] for kinds in late)
+        seen = Counter[Kind](kinds[i] for kinds in late)
         seen["number"] += seen["status"]
-        kind = max(("time", "number", "text"), key=lambda kind: seen[kind])  # type: ignore[index]
-        if not seen[kind]:  # type: ignore[index]
+        kind = max(_FILLED, key=seen.__getitem__)
+        if not seen[kind]:
             kind = next((kinds[i] for kinds in reversed(valued) if kinds[i] in _VALUES), "blank")
-        result.append(kind)  # type: ignore[arg-type]
+        result.append(kind)
     return result
 
 
@@ -94,54 +109,74 @@ def _is_labelled(row: Row) -> bool:
 def _row_of_names(rows: list[Row], cell_kinds: list[list[Kind]], kinds: list[Kind]) -> int | None:
     """The first of the rows that put most different words over the columns of values."""
     valued = [i for i, kind in enumerate(kinds) if kind in _VALUES] or list(range(len(kinds)))
-    best, most, data_rows = None, 0, 0
+    best, most, data_rows = None, (0, 0), 0
     for r, (row, found) in enumerate(zip(rows, cell_kinds, strict=True)):
-        named = [i for i in valued if found[i] == "text"]
+        words = [i for i in valued if found[i] == "text"]
         values = [i for i in valued if found[i] in _VALUES]
         timed = any(found[i] == "time" for i in valued)
-        if timed or len(values) >= len(named):
-            # Names can be numbers, such as sieve sizes, but then some word stands over a column of values.
-            full = all(row[i] for i in valued) and len(set(filter(None, row))) == sum(map(bool, row))
-            if timed or not named or not full or most > 1 or data_rows or _is_labelled(row):
-                data_rows += 2 * len(values) > len(valued) and not named
-                if data_rows > 20 or (data_rows and most == len(valued)):
-                    break
-                continue
-            named = valued
-        score = len({row[i] for i in named})
-        if score > most and not (data_rows and 2 * score <= len(valued)):
+        if (
+            not timed
+            and values
+            and not data_rows
+            and most[0] < 2
+            and _has_numbers_for_names(row, found, kinds)
+        ):
+            words = valued
+        elif timed or len(values) >= max(len(words), 1):
+            # A preamble can hold values too, but not in many rows that fill the table's width.
+            data_rows += 2 * len(values) > len(valued) and not _is_labelled(row) and not words
+            if data_rows > 20 or (data_rows and most[0] == len(valued)):
+                break
+            continue
+        score = (len({row[i] for i in words}), sum(map(bool, row)))
+        if data_rows and 2 * score[0] <= len(valued):
+            continue
+        # Lines such as "Plant, Smelter" can be as wide as the names, but stand apart from the data.
+        apart = best is not None and not all(map(any, rows[best:r])) and not _is_unit_row(row)
+        draws = 0 < score[0] == most[0] and not data_rows and (apart or (score[0] == 1 and score > most))
+        if score[0] > most[0] or draws:
             best, most = r, score
-        elif score == most == 1 and not data_rows and len(valued) < len(kinds):
-            best = r if sum(map(bool, row)) > sum(map(bool, rows[best or 0])) else best
-    if best is not None and most == 1 and len(valued) > 2 and sum(map(bool, rows[best])) == 1:
-        return None  # Only a title.
-    return best
+    is_title = most == (1, 1) and len(valued) > 1 and kinds[valued[0]] != "time" and rows[best or 0][0]
+    return None if is_title else best
+
+
+def _has_numbers_for_names(row: Row, found: list[Kind], kinds: list[Kind]) -> bool:
+    """Names can be numbers, such as sieve sizes, but then some word gives the row away."""
+    cells = [cell for cell in row if cell]
+    if len(set(cells)) < len(cells) or _is_labelled(row):
+        return False
+    if not all(cell for cell, kind in zip(row, kinds, strict=True) if kind in _VALUES):
+        return False
+    return any(
+        seen == "text" and (kind in _VALUES or names_a(cell, "sample", "batch", "label"))
+        for cell, seen, kind in zip(row, found, kinds, strict=True)
+    )
 
 
 def _first_data_row(
     rows: list[Row], cell_kinds: list[list[Kind]], kinds: list[Kind], anchor: int | None
 ) -> int | None:
+    first = 0 if anchor is None else anchor + 1
+    return next((r for r in range(first, len(rows)) if _is_data(rows[r], cell_kinds[r], kinds)), None)
+
+
+def _is_data(row: Row, found: list[Kind], kinds: list[Kind]) -> bool:
     valued = [i for i, kind in enumerate(kinds) if kind in _VALUES]
-    for r in range(0 if anchor is None else anchor + 1, len(rows)):
-        row, found = rows[r], cell_kinds[r]
-        if not valued:
-            if any(row) and not _is_unit_row(row):
-                return r
-        elif any(found[i] == "time" for i in valued if kinds[i] == "time"):
-            return r
-        elif _is_labelled(row) and (kinds[0] != "text" or "time" in kinds):
-            continue
-        elif any(found[i] in _VALUES for i in valued):
-            words, values = (sum(found[i] in wanted for i in valued) for wanted in (("text",), _VALUES))
-            if not (words > values and _is_unit_row(row)):
-                return r
-        elif (
-            "time" not in kinds
-            and "text" not in (found[i] for i in valued)
-            and any(map(str.isalpha, "".join(row[i] for i in valued)))
-        ):
-            return r  # Nothing but status words.
-    return None
+    if not valued:
+        return any(row)
+    if any(found[i] == kinds[i] == "time" for i in valued) and not row[0].endswith((":", "：")):
+        return True
+    if _is_labelled(row) and (kinds[0] != "text" or "time" in kinds):
+        return False
+    words = [row[i] for i in valued if found[i] == "text"]
+    if values := sum(found[i] in _VALUES for i in valued):
+        return values >= len(words) or not _is_unit_row(row)
+    if "time" in kinds or _is_unit_row([cell for cell in row if cell != "-"]):
+        return False
+    # Without times, a row of status words is data; so is one unknown word across all the tags.
+    if words:
+        return len(words) == len(valued) > 1 and len(set(words)) == 1
+    return any(map(str.isalpha, "".join(row[i] for i in valued)))
 
 
 def _header_rows(rows: list[Row], cell_kinds: list[list[Kind]], anchor: int, start: int) -> list[int]:
@@ -162,9 +197,7 @@ def _is_unit_row(row: Row) -> bool:
     cells = [cell for cell in row if cell]
     if cells and names_a(cells[0], "unit"):
         return True
-    return 2 * sum(is_unit(cell) or cell in "-—/" or cell[0] in "([（" for cell in cells) >= max(
-        len(cells), 1
-    )
+    return 2 * sum(is_unit(cell) or cell in "-—/" or cell[0] in "([（" for cell in cells) > len(cells)
 
 
 def _names_and_units(block: list[Row], kinds: list[Kind]) -> tuple[list[str], list[str]]:

@@ -9,7 +9,7 @@ from softassay.arrays import Ints
 from softassay.history.assembly import note_untimed, reported_column, results_frame
 from softassay.history.clock import Instants, instants
 from softassay.history.limits import check_size
-from softassay.history.names import Role, distinct, names_a, tidy, unit_in
+from softassay.history.names import Role, distinct, names_a, one_spelling, tidy, unit_in
 from softassay.history.quality import bad_rows, is_quality_name
 from softassay.history.sheet import Column, Sheet, some
 from softassay.history.spellings import kind_of
@@ -50,8 +50,13 @@ def find_long(sheet: Sheet, found: FoundTimes) -> LongColumns | None:
     numeric = [i for i in places if i not in labels and i not in aside and i not in values]
     tags = sorted((i for i in named("tag") if i not in values), key=lambda i: i not in labels)
     tag: int | None = None
-    if values and tags and (tags[0] in labels or numeric == tags[:1]):
-        tag = tags[0]
+    if values and tags and tags[0] not in labels:
+        numbered = numeric == tags[:1] and not columns[tags[0]].text().str.contains("[.,]").any()
+        tag = tags[0] if numbered and _shares_times(found.main, columns[tags[0]]) else None
+    elif values and tags:
+        # Beside several other measurements, "Sensor" or "Parameter" is more likely a category.
+        certain = len(numeric) < 2 or "tag" in columns[tags[0]].name.lower()
+        tag = tags[0] if certain or _shares_times(found.main, columns[tags[0]]) else None
     elif len(values or numeric) == 1 and not (values and numeric):
         labels = [i for i in labels if i not in values]
         likely = [i for i in tags if i in labels] or [i for i in named("label") if i in labels and values]
@@ -59,8 +64,8 @@ def find_long(sheet: Sheet, found: FoundTimes) -> LongColumns | None:
         unnamed = not any(column.name for column in columns)
         if likely:
             tag = likely[0]
-        elif len(labels) == 1 and (values or unnamed) and _shares_times(found.main, columns[labels[0]]):
-            tag = labels[0]
+        elif len(labels) == 1 and (values or unnamed) and not found.main.dates_only:
+            tag = labels[0] if _shares_times(found.main, columns[labels[0]]) else None
     if tag is None:
         return None
     value = (values or numeric)[0]
@@ -77,7 +82,7 @@ def _holds_labels(column: Column) -> bool:
 
 def _shares_times(time: TimeColumn, labels: Column) -> bool:
     rows = pl.DataFrame({"time": time.moments.micros, "label": labels.text()})
-    return not time.dates_only and 3 * rows["time"].n_unique() <= 2 * rows.n_unique()
+    return 3 * rows["time"].n_unique() <= 2 * rows.n_unique()
 
 
 def read_long(sheet: Sheet, layout: LongColumns, found: FoundTimes, options: ReadOptions) -> Table:
@@ -85,11 +90,8 @@ def read_long(sheet: Sheet, layout: LongColumns, found: FoundTimes, options: Rea
     others = [sheet.columns[i] for i in layout.others]
     qualities = [column for column in others if is_quality_name(column.name)]
     unit, sample = _first(others, "unit"), _first(others, "sample") or _first(others, "batch")
-    points = [
-        column
-        for column in others
-        if names_a(column.name, "point") and column.text().drop_nulls().n_unique() > 1
-    ]
+    points = [column for column in others if names_a(column.name, "point")]
+    points = [column for column in points if one_spelling(column.text()).drop_nulls().n_unique() > 1]
     carried = [column for column in others if names_a(column.name, "batch") or reader.is_text(column.name)]
     used = [*qualities, *points, *carried, unit, sample]
     if ignored := [column.name for column in others if not any(column is other for other in used)]:
@@ -101,7 +103,8 @@ def read_long(sheet: Sheet, layout: LongColumns, found: FoundTimes, options: Rea
     reported = reported_column(sheet, found, utc, options)
     ids = None if sample is None else sample.text()
     filled, tags, results = value.filled(), {}, []
-    stamps, clock, slots = (np.zeros(len(sheet.lines), np.int64) for _ in range(3))
+    stamps, clock = np.zeros((2, len(sheet.lines)), np.int64)
+    slots = _slots(sheet, layout, points, ids)
     for name, rows in groups.items():
         when = instants(sheet, layout.time, rows, options.timezone)
         stamps[rows], clock[rows] = when.stamps, when.clock
@@ -116,10 +119,6 @@ def read_long(sheet: Sheet, layout: LongColumns, found: FoundTimes, options: Rea
         )
         cells = pl.DataFrame({"sampled": clock[rows]})
         cells = cells.with_columns(sample=pl.lit(None, pl.String) if ids is None else ids.gather(rows))
-        if ids is not None:
-            # Two samples taken at one time are not a test and its retest.
-            slot = pl.col("sample").rank("dense").over("sampled").fill_null(1) - 1
-            slots[rows] = cells.select(slot).to_series().to_numpy()
         tags[name] = Tag(values, Instants(stamps[rows], clock[rows], when.utc), slots[rows])
         if reported is not None and values.series.dtype == pl.Float64:
             cells = cells.with_columns(
@@ -141,6 +140,18 @@ def _first(columns: list[Column], role: Role) -> Column | None:
     return next((column for column in columns if names_a(column.name, role)), None)
 
 
+def _slots(sheet: Sheet, layout: LongColumns, points: list[Column], ids: pl.Series | None) -> Ints:
+    """Two samples of one time and place that share a quantity are not a test and its retest."""
+    if ids is None:
+        return np.zeros(len(sheet.lines), np.int64)
+    place = {f"point {i}": column.text() for i, column in enumerate(points)}
+    tags = sheet.columns[layout.tag].text()
+    rows = pl.DataFrame({"time": layout.time.moments.micros, "tag": tags, "id": ids, **place})
+    rows = rows.with_columns(shared=pl.col("id").drop_nulls().n_unique().over("time", "tag", *place) > 1)
+    slot = pl.when(pl.col("shared").any()).then(pl.col("id").rank("dense")).over("time", *place)
+    return rows.select(slot.fill_null(1).cast(pl.Int64) - 1).to_series().to_numpy()
+
+
 def _rows_by_tag(sheet: Sheet, layout: LongColumns, points: list[Column]) -> dict[str, Ints]:
     """Copper in the slag and copper in the matte are two tags, so the place of sampling joins the name."""
     tag, has_value = sheet.columns[layout.tag], sheet.columns[layout.value].filled()
@@ -154,7 +165,7 @@ def _rows_by_tag(sheet: Sheet, layout: LongColumns, points: list[Column]) -> dic
         sheet.notes.append(
             say("reading.nameless_rows", count=int(nameless.sum()), lines=some(sheet.lines[nameless]))
         )
-    parts = pl.DataFrame({str(i): column.text() for i, column in enumerate([*points, tag])})
+    parts = pl.DataFrame({str(i): one_spelling(column.text()) for i, column in enumerate([*points, tag])})
     labels = parts.select(label=pl.concat_str(pl.all(), separator=" ", ignore_nulls=True)).with_row_index(
         "row"
     )

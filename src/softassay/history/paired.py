@@ -6,7 +6,7 @@ import numpy as np
 
 from softassay.history.assembly import note_untimed
 from softassay.history.clock import instants
-from softassay.history.names import distinct, names_a, stem
+from softassay.history.names import distinct, names_a, pair_name, stem
 from softassay.history.sheet import Sheet
 from softassay.history.table import Table
 from softassay.history.tags import Tag, on_one_clock
@@ -55,7 +55,7 @@ def read_paired(sheet: Sheet, pairs: list[Pair], options: ReadOptions) -> Table:
             column = sheet.columns[i]
             if i in quality_places or (not column.count() and not stem(column.name)):
                 continue
-            name = _tag_name(sheet.columns[time.place].name, column.name) or f"column {i + 1}"
+            name = pair_name(sheet.columns[time.place].name, column.name) or f"column {i + 1}"
             values = reader.read(column, name, rows)
             if i in rejected:
                 values = values.without(rejected[i][rows], "reading.bad_quality")
@@ -65,9 +65,3 @@ def read_paired(sheet: Sheet, pairs: list[Pair], options: ReadOptions) -> Table:
             tags.append(Tag(values, when))
         note_untimed(sheet, time, untimed, np.zeros(len(timed), bool))
     return on_one_clock(sheet, dict(zip(distinct(names), tags, strict=True)), "time", layout="paired")
-
-
-def _tag_name(over_times: str, over_values: str) -> str:
-    if not over_values or not stem(over_values):
-        return stem(over_times) or over_values
-    return stem(over_values) if stem(over_values) == stem(over_times) else over_values

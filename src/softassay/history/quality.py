@@ -12,9 +12,10 @@ from softassay.history.spellings import fold
 
 _GOOD = re.compile(r"good.*|ok|valid|normal|gut|好|良好|正常|有效|хорош.*|норма|достоверно")
 _BAD = re.compile(
-    r"bad.*|uncertain.*|questionable|suspect|doubtful|invalid|error|fault|stale|.*(?:timeout|comm fail|no data).*"
-    r"|rejected|cancell?ed|withdrawn|void(?:ed)?|deleted|坏.?|差|故障|无效|可疑|不确定|作废|撤销|плох.*|недостоверно"
-    r"|отмен.*|schlecht|ungültig|unsicher|storniert"
+    r"bad.*|uncertain.*|questionable|suspect|doubtful|invalid|error|fault|stale"
+    r"|.*(?:timeout|comm fail|no data).*|rejected|cancell?ed|withdrawn|void(?:ed)?|deleted"
+    r"|坏.?|差|故障|无效|可疑|不确定|作废|撤销|плох.*|недостоверно|отмен.*"
+    r"|schlecht|ungültig|unsicher|storniert"
 )
 _TRUE, _FALSE = {"1", "true", "yes"}, {"0", "false", "no"}
 
@@ -56,8 +57,8 @@ def has_quality_codes(column: Column) -> bool:
             and len(codes) < 10
             and all(int(code) < 220 and int(code) % 4 == 0 for code in codes)
         )
-    return all(
-        code.startswith(("good", "bad", "uncertain")) or code in ("questionable", "suspect") for code in codes
+    return all(code.startswith("good") or _BAD.fullmatch(code) for code in codes) and any(
+        code.startswith(("good", "bad")) for code in codes
     )
 
 
@@ -66,7 +67,7 @@ def codes_of(column: Column) -> pl.Series:
 
 
 def _bad_codes(name: str, codes: set[str]) -> set[str] | None:
-    """None if the codes do not tell. 0 is good in OPC UA and some historians, and bad in OPC DA and others."""
+    """None if the codes do not tell: 0 is good in OPC UA, for one, and bad in OPC DA."""
     if names_a(name, "invalid"):
         return codes - _FALSE
     if names_a(name, "valid") and codes & (_TRUE | _FALSE):

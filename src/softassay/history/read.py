@@ -103,13 +103,9 @@ def _read_workbook(path: Path, options: ReadOptions) -> Table:
     ]
     with_data = [name for name in with_data if name not in book.hidden] or with_data
     for name, fault in faults.items():
-        # A sheet of notes has no data, and no column of the name that --time gives.
-        harmless = fault.message.code in _NO_DATA or fault.message.code.startswith("general.unknown_column")
-        if (
-            name not in tables
-            and not (with_data and (harmless or name in book.hidden))
-            and fault.message.code not in _NO_DATA
-        ):
+        # A sheet of notes has no column of the name that --time gives.
+        aside = name in book.hidden or fault.message.code.startswith("general.unknown_column")
+        if not (name in tables or fault.message.code in _NO_DATA or (aside and with_data)):
             raise fault
     if not tables:
         raise next(iter(faults.values()), InputError("reading.empty", source=path.name))

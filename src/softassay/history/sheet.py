@@ -1,6 +1,7 @@
 """Named columns of cells as they were found, before anything is known about their meaning."""
 
 from dataclasses import dataclass, field, replace
+from datetime import date
 from typing import Any, Literal
 
 import numpy as np
@@ -70,6 +71,8 @@ class Sheet:
     lines: Ints
     """The line of the file, or row of the sheet or frame, that each row came from, counted from 1."""
     notes: list[Message] = field(default_factory=list)
+    day: date | None = None
+    """The date in the title, as on a daily report whose rows give only the time of day."""
     decimal: Mark | None = None
     """The decimal mark, if the reader had to find it out."""
     semicolons: bool = False

@@ -52,15 +52,14 @@ def _stacked(first: Table, second: Table) -> Table | None:
     else:
         if first.times.stamps.dtype != second.times.stamps.dtype:
             raise InputError("reading.mixed_zones", source=f"{first.source} + {second.source}")
-        found = _twins(upper, first.times.clock, lower, second.times.clock)
+        found = _twins(upper, first.times.clock, lower, second.times.clock, first.layout == "wide")
         if found is None:
             return None
         twins = found
     fresh = np.ones(lower.height, bool)
     fresh[twins[1]] = False
-    frame = pl.concat(
-        [_completed(upper, lower, *twins), lower if fresh.all() else lower.filter(fresh)], how="diagonal"
-    )
+    merged = _completed(upper, lower, *twins, newer=_last_known(second) >= _last_known(first))
+    frame = pl.concat([merged, lower if fresh.all() else lower.filter(fresh)], how="diagonal")
     unused = {
         name: dict(Counter(first.unused.get(name)) + Counter(second.unused.get(name)))
         for name in first.unused | second.unused
@@ -122,11 +121,8 @@ def _alike(first: Table, second: Table) -> bool:
         return True
     if first.times is None or second.times is None:
         # Logs by heat share their key and little else.
-        return (
-            3 * shared >= 2 * max(len(ours), len(theirs))
-            and shared == min(len(ours), len(theirs))
-            or 5 * shared >= 4 * len(ours | theirs)
-        )
+        grown = (ours <= theirs or theirs <= ours) and 3 * shared >= 2 * len(ours | theirs)
+        return grown or 5 * shared >= 4 * len(ours | theirs)
     a, b = first.times.clock, second.times.clock
     overlap = min(a[-1], b[-1]) - max(a[0], b[0])
     if 2 * overlap > min(a[-1] - a[0], b[-1] - b[0]):
@@ -166,14 +162,17 @@ def _edge_overlap(upper: pl.DataFrame, lower: pl.DataFrame) -> int:
     return 0
 
 
-def _twins(upper: pl.DataFrame, ours: Ints, lower: pl.DataFrame, theirs: Ints) -> tuple[Ints, Ints] | None:
+def _twins(
+    upper: pl.DataFrame, ours: Ints, lower: pl.DataFrame, theirs: Ints, wide: bool
+) -> tuple[Ints, Ints] | None:
     """The rows that both tables hold; None if they tell different stories of one period, as two lines do."""
     left, right = np.flatnonzero(np.isin(ours, theirs)), np.flatnonzero(np.isin(theirs, ours))
     shared = [name for name in upper.columns if name in lower]
     if not len(left) or not shared:
         return left[:0], right[:0]
     a, b = upper.select(shared)[left], lower.select(shared)[right]
-    if len(left) == len(right) == len(np.unique(ours[left])):
+    one_each = len(left) == len(right) == len(np.unique(ours[left]))
+    if one_each:
         # A blank contradicts nothing: the lab result may have come between the two exports.
         agree = np.logical_and.reduce([(a[name] == b[name]).fill_null(True).to_numpy() for name in shared])
         twins = left[agree], right[agree]
@@ -189,17 +188,27 @@ def _twins(upper: pl.DataFrame, ours: Ints, lower: pl.DataFrame, theirs: Ints) -
     disputed = len(np.setdiff1d(ours[left], ours[twins[0]]))
     if disputed > 1 and 2 * disputed > min(len(np.unique(ours)), len(np.unique(theirs))):
         return None
-    return twins
+    # Where the file had a row for each value, a second value for a time is a correction of the first.
+    return (left, right) if one_each and not wide else twins
 
 
-def _completed(upper: pl.DataFrame, lower: pl.DataFrame, ours: Ints, theirs: Ints) -> pl.DataFrame:
-    """Fill the blanks of repeated rows from their twins."""
-    filled = []
+def _completed(
+    upper: pl.DataFrame, lower: pl.DataFrame, ours: Ints, theirs: Ints, newer: bool
+) -> pl.DataFrame:
+    """Merge each repeated row with its twin, whose values stand if its table is the newer."""
+    merged = []
     for column in lower if len(ours) else ():
         own = upper[column.name] if column.name in upper else column.clear(upper.height)
-        if (cells := own.gather(ours)).null_count():
-            filled.append(own.clone().scatter(ours, cells.fill_null(column.gather(theirs))))
-    return upper.with_columns(filled)
+        a, b = own.gather(ours), column.gather(theirs)
+        if not (cells := b.fill_null(a) if newer else a.fill_null(b)).equals(a):
+            merged.append(own.clone().scatter(ours, cells))
+    return upper.with_columns(merged)
+
+
+def _last_known(table: Table) -> int:
+    if table.results is not None and table.results["reported"].count():
+        return int(table.results["reported"].drop_nulls().to_numpy().max())
+    return 0 if table.times is None else int(table.times.clock[-1])
 
 
 def _file_rows(table: Table) -> Ints:

@@ -9,10 +9,10 @@ import numpy as np
 import polars as pl
 
 from softassay.arrays import Flags, Ints
-from softassay.history.names import loosely
+from softassay.history.names import loosely, one_spelling
 from softassay.history.numbers import doubtful, evident_mark, mark_votes, spelled_numbers
 from softassay.history.sheet import Column, Mark, Sheet, number_text, true_rows
-from softassay.history.spellings import NO_VALUE, STATUS, fold, folded
+from softassay.history.spellings import GUARDED_FORMULA, NO_VALUE, SODIUM, STATUS, fold, folded
 from softassay.messages import say
 from softassay.recipe.sources import ReadOptions
 
@@ -118,16 +118,16 @@ class ValueReader:
         is_number = different.str.contains(r"^-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+|,[0-9]{1,2})?$")
         numbers = different.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
         is_truth = plain.is_in(["true", "false"])
-        spelt = number_text(numbers).zip_with(is_number, plain.zip_with(is_truth, different))
+        unguarded = different.str.replace(GUARDED_FORMULA, "${1}")
+        spelt = number_text(numbers).zip_with(is_number, plain.zip_with(is_truth, unguarded))
         declared = plain.is_in(self._missing_words) | numbers.is_in(self._missing_numbers).fill_null(False)
-        values = Values(text if spelt.equals(different) else text.replace(different, spelt), column.unit)
-        for unwanted, reason in (
-            (declared, "declared_missing"),
-            (plain.str.contains(NO_VALUE), "status_word"),
-        ):
+        respelt = text if spelt.equals(different) else text.replace(different, spelt)
+        values = Values(one_spelling(respelt), column.unit)
+        no_value = plain.str.contains(NO_VALUE) & (different != SODIUM)
+        for unwanted, reason in ((declared, "reading.declared_missing"), (no_value, "reading.status_word")):
             if unwanted.any():
                 cells = text.is_in(different.filter(unwanted).implode()).fill_null(False).to_numpy()
-                values = values.without(cells, f"reading.{reason}")
+                values = values.without(cells, reason)
         return values
 
     def _mark(self, column: Column, cells: Column, rows: Ints | None) -> Mark:

@@ -9,7 +9,7 @@ from softassay.arrays import Flags, Ints
 from softassay.errors import InputError
 from softassay.history.assembly import assemble, note_untimed, reported_column, results_frame
 from softassay.history.clock import as_datetime, instants, stamps_of
-from softassay.history.names import names_a, stem
+from softassay.history.names import names_a, pair_name, stem
 from softassay.history.quality import bad_rows, codes_of, has_quality_codes, is_quality_name
 from softassay.history.sheet import Column, Sheet, take
 from softassay.history.table import Table, Times
@@ -46,8 +46,8 @@ def read_wide(sheet: Sheet, found: FoundTimes, options: ReadOptions) -> Table:
     if order is not None or len(rows) < len(timed):
         for key, values in columns.items():
             columns[key] = Values(take(values.series, rows), values.unit, values.unused)
-    if not names_a(name, "time") and "column 2" in columns and len(columns) == 1 and name:
-        columns, name = {name: columns["column 2"]}, ""  # A lone tag, named above its times.
+    if len(columns) == 1 and _is_lone_pair(name, tag := next(iter(columns))):
+        columns, name = {pair_name(name, "" if tag == "column 2" else tag): columns[tag]}, ""
     times = Times(name or "time", as_datetime(stamps, when.utc), clock, found.main.dates_only)
     return assemble(
         sheet,
@@ -62,7 +62,9 @@ def read_wide(sheet: Sheet, found: FoundTimes, options: ReadOptions) -> Table:
 def _read_columns(sheet: Sheet, found: FoundTimes, options: ReadOptions) -> dict[str, Values]:
     names, reader = sheet.names(), ValueReader(sheet, options)
     times = {column.place: column for column in found.columns}
-    skipped = {column.clock_place for column in found.columns} | (found.main.places if found.main else set())
+    skipped = {place for column in found.columns for place in column.parts} | (
+        found.main.places if found.main else set()
+    )
     tags = [i for i in range(len(names)) if i not in times and i not in skipped]
     rejected, quality_places = quality_masks(sheet, tags, options)
     columns = {}
@@ -77,6 +79,8 @@ def _read_columns(sheet: Sheet, found: FoundTimes, options: ReadOptions) -> dict
         values = reader.read(column, name)
         if i == 0 and any(other.name for other in sheet.columns) and _counts_rows(column, values.series):
             sheet.notes.append(say("reading.row_numbers"))
+        elif not column.name and values.series.dtype == pl.String and 2 * column.count() < len(sheet.lines):
+            sheet.notes.append(say("reading.side_remarks", column=i + 1, first=column.written()[0][:60]))
         elif column.name or values.series.count():
             columns[name] = values.without(rejected[i], "reading.bad_quality") if i in rejected else values
     if not columns:
@@ -126,6 +130,13 @@ def quality_masks(sheet: Sheet, places: list[int], options: ReadOptions) -> tupl
             say("reading.quality_columns", columns=[columns[i].name for i in sorted(used)][:8])
         )
     return {place: bad_rows(sheet, own, options.good_quality) for place, own in owners.items()}, used
+
+
+def _is_lone_pair(over_times: str, over_values: str) -> bool:
+    """One tag, named above its times or as in "FIC101 Time" and "FIC101 Value"."""
+    if over_values == "column 2":
+        return bool(over_times) and not names_a(over_times, "time")
+    return stem(over_values) == stem(over_times) not in ("", over_values)
 
 
 def _counts_rows(column: Column, values: pl.Series) -> bool:

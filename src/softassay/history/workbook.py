@@ -19,6 +19,7 @@ from softassay.history.header import HEAD_ROWS, find_header
 from softassay.history.sheet import Column, Sheet, trimmed, true_rows
 
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]{1,3})([0-9]{1,9})"[^>/]{0,200}>')
+_DECIMAL_COMMA = r"^-?[0-9.]+,[0-9]+$"
 
 
 class Workbook:
@@ -45,16 +46,27 @@ class Workbook:
             limits.check_size(source, loaded.height, loaded.width, limits.SHEET_CELLS)
             if loaded.visible != "visible":
                 self.hidden.add(name)
+            if not loaded.width:
+                raise InputError("reading.empty", source=source)
             text = loaded.to_polars()
             numbers = self._reader.load_sheet(name, header_row=None, skip_rows=0, dtypes="float").to_polars()
+            if text.select(pl.any_horizontal(pl.all().str.contains(_DECIMAL_COMMA).any())).item():
+                numbers = self._without_text(name, numbers)
         header = find_header([[cell or "" for cell in row] for row in text.head(HEAD_ROWS).rows()], source)
         columns = [
             _column(name, unit, trimmed(written[header.start :]), exact[header.start :])
             for name, unit, written, exact in zip(header.names, header.units, text, numbers, strict=True)
         ]
-        sheet = Sheet(source, columns, np.arange(header.start, text.height) + 1, list(header.notes))
+        sheet = Sheet(
+            source, columns, np.arange(header.start, text.height) + 1, list(header.notes), header.day
+        )
         drop_furniture(sheet, header)
         return sheet
+
+    def _without_text(self, name: str, numbers: pl.DataFrame) -> pl.DataFrame:
+        """Beside the text 998,2 the text 1.250 is not a fraction. Only true numbers load as booleans."""
+        truths = self._reader.load_sheet(name, header_row=None, skip_rows=0, dtypes="boolean").to_polars()
+        return pl.DataFrame([a.set(b.is_null(), None) for a, b in zip(numbers, truths, strict=True)])
 
     @contextmanager
     def _reading(self) -> Iterator[None]:

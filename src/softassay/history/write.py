@@ -19,7 +19,14 @@ def tidy_frame(table: Table) -> pl.DataFrame:
         return table.frame
     names = distinct(["time", *table.frame.columns])
     columns = [table.times.stamps, *table.frame.get_columns()]
-    return pl.DataFrame([column.alias(name) for column, name in zip(columns, names, strict=True)])
+    tidy = pl.DataFrame([column.alias(name) for column, name in zip(columns, names, strict=True)])
+    clock = table.times.clock
+    if table.times.dates_only or not (clock[1:] == clock[:-1]).any():
+        return tidy
+    # A row that the export repeats, time and all, is shown once.
+    return tidy.filter(
+        pl.DataFrame({"clock": clock, "cells": tidy.hash_rows()}).to_struct().is_first_distinct()
+    )
 
 
 def write_csv(frame: pl.DataFrame, path: Path) -> None:
