@@ -12,7 +12,7 @@ from softassay.fitting import leaks
 from softassay.fitting.naming import as_in_data, check_units
 from softassay.fitting.planning import clock_of, plan_layout
 from softassay.fitting.roles import Role, assign_roles, role_of, sort_columns
-from softassay.fitting.study import Study, study_target
+from softassay.fitting.study import Study, check_count, study_target
 from softassay.history.table import Table
 from softassay.messages import Message, say
 from softassay.messages.figures import spell_clock
@@ -49,6 +49,9 @@ def prepare(recipe: Recipe, gathered: Sequence[Gathered]) -> Dataset:
     recipe = as_in_data(recipe, tables)
     check_units(recipe, tables, timed)
     roles = assign_roles(recipe, gathered)
+    for role in roles:
+        for name in role.targets:
+            check_count(name, role.table.frame[name].count())
     inputs, dropped = sort_columns(recipe, roles)
     _check_inputs_remain(inputs, dropped)
     layout = plan_layout(recipe, roles, inputs, timed)

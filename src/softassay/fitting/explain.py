@@ -102,7 +102,7 @@ def _probe(trained: Trained, estimator: Estimator, column: int) -> _Probe:
     unfelt = max(far, near + int(np.median(waits))) if tracker.lab else np.inf
 
     trials = np.tile(trained.sample, (len(settings), 1, 1))
-    for channel, setting in zip(channels, settings.T, strict=True):
+    for channel, setting in zip(channels.tolist(), settings.T, strict=True):
         own = _own_windows(trained, channel)
         main = own[(tracker.windows[own, 1] == near) & (tracker.windows[own, 2] == far)][0]
         step = ((setting - conditioning.centre[channel]) / conditioning.scale[channel])[

@@ -98,7 +98,9 @@ def named_alike(target: str, names: Sequence[str]) -> list[str]:
         # A bare letter is as likely a pressure or a speed, unless it stands among plain chemistry.
         if not any(frame):
             kin = {name: found for name, found in kin.items() if found["clear"] or found[0] in "CPS"}
-        if kin and len(kin) < len(names) and (any(frame) or clear >= 2):
+        # So are T, P and F after a name such as `Outlet`.
+        instruments = not clear and {part[0], *(found[0] for found in kin.values())} & {*"TPFL"}
+        if kin and len(kin) < len(names) and (any(frame) or clear >= 2) and not instruments:
             return list(kin)
     return []
 

@@ -1,6 +1,7 @@
 """Learning from the training rows how to standardise each input and fill its holes."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,62 +15,69 @@ _MOST_PERSISTENT = 0.999
 _SHORTEST_STUCK_RUN = 20
 
 
+@dataclass(frozen=True)
+class _Scaled:
+    """One column, with an entry in each array for each of its channels."""
+
+    name: str
+    low: float
+    high: float
+    levels: Ints
+    centre: Floats
+    scale: Floats
+
+    def standardised(self, values: Floats) -> Floats:
+        marks = values if self.levels[0] < 0 else values == self.levels[:, None]
+        usable = (values >= self.low) & (values <= self.high)
+        return np.where(usable, (marks - self.centre[:, None]) / self.scale[:, None], np.nan)
+
+
 def learn_conditioning(study: Study, names: Sequence[str], span: Ints, labelled: Ints) -> Conditioning | None:
     """`span` are the training rows, and `labelled` those with an assay. None if no column varies there."""
-    span = span[~study.rows.down[span]]
-    sample = span[:: len(span) // _SAMPLE + 1]
-    columns, channels, now, before = [], [], [], []
-    for name in names:
-        values = study.rows.columns[name]
-        present = values[span]
-        present = present[~np.isnan(present)]
-        if len(present) < 2:
-            continue
-        if name in study.layout.levels:
-            seen = np.unique(values[labelled])
-            levels, low, high, stuck_after = (
-                [int(code) for code in seen[seen >= 0]],
-                0.0,
-                len(seen[seen >= 0]) - 1.0,
-                0,
-            )
-        else:
-            low, high = fences(present)
-            present = present[(present >= low) & (present <= high)]
-            levels, low, high = [-1], present.min(), present.max()
-            stuck_after = _stuck_after(study, values, span)
-        if high - low <= 1e-12 * abs(high) or high < low:
-            continue
-        for level in levels:
-            marks = present if level < 0 else present == level
-            centre, scale = marks.mean(), marks.std()
-            channels.append((len(columns), level, centre, scale))
-            for series, rows in ((now, sample), (before, np.maximum(sample - 1, 0))):
-                taken = values[rows]
-                usable = (taken >= low) & (taken <= high) if level < 0 else taken >= 0
-                series.append(
-                    np.where(usable, ((taken if level < 0 else taken == level) - centre) / scale, np.nan)
-                )
-        columns.append((name, low, high, stuck_after))
+    span, values = span[~study.rows.down[span]], study.rows.columns
+    columns = [column for name in names if (column := _scaled(study, name, span, labelled))]
     if not columns:
         return None
-    kept, low_ends, high_ends, stuck = zip(*columns, strict=True)
-    column, level_of, centres, scales = map(np.array, zip(*channels, strict=True))
-    earlier = np.where(study.rows.fresh[sample], np.nan, before)
-    persistence, precision = _dynamics(np.array(now), earlier)
-    ranges = np.array(low_ends, np.float64), np.array(high_ends, np.float64)
-    return Conditioning(
-        kept,
-        *ranges,
-        np.array(stuck),
-        column,
-        level_of,
-        centres,
-        scales,
-        persistence,
-        precision,
-        np.zeros(len(column)),
+    sample = span[:: len(span) // _SAMPLE + 1]
+    now, before = (
+        np.vstack([column.standardised(values[column.name][rows]) for column in columns])
+        for rows in (sample, np.maximum(sample - 1, 0))
     )
+    persistence, precision = _dynamics(now, np.where(study.rows.fresh[sample], np.nan, before))
+    return Conditioning(
+        names=tuple(column.name for column in columns),
+        low=np.array([column.low for column in columns]),
+        high=np.array([column.high for column in columns]),
+        stuck_after=np.array([_stuck_after(study, values[column.name], span) for column in columns]),
+        column=np.repeat(np.arange(len(columns)), [len(column.levels) for column in columns]),
+        level=np.concatenate([column.levels for column in columns]),
+        centre=np.concatenate([column.centre for column in columns]),
+        scale=np.concatenate([column.scale for column in columns]),
+        persistence=persistence,
+        precision=precision,
+        effect=np.zeros(len(now)),
+    )
+
+
+def _scaled(study: Study, name: str, span: Ints, labelled: Ints) -> _Scaled | None:
+    values = study.rows.columns[name]
+    present = values[span]
+    present = present[~np.isnan(present)]
+    if len(present) < 2:
+        return None
+    if name in study.layout.levels:
+        seen = np.unique(values[labelled])
+        levels = seen[seen >= 0].astype(np.int64)
+        marks = present == levels[:, None]
+        if len(levels) < 2:
+            return None
+        return _Scaled(name, 0.0, float(levels[-1]), levels, marks.mean(axis=1), marks.std(axis=1))
+    low, high = fences(present)
+    present = present[(present >= low) & (present <= high)]
+    low, high = float(present.min()), float(present.max())
+    if high - low <= 1e-12 * abs(high):
+        return None
+    return _Scaled(name, low, high, np.array([-1]), present.mean(keepdims=True), present.std(keepdims=True))
 
 
 def _dynamics(now: Floats, before: Floats) -> tuple[Floats, Floats]:
@@ -98,5 +106,4 @@ def _stuck_after(study: Study, values: Floats, span: Ints) -> int:
     if len(runs) < _SHORTEST_STUCK_RUN or (runs == 1).mean() < 0.7:
         return 0
     longest = max(_SHORTEST_STUCK_RUN, 5 * int(np.quantile(runs, 0.99)))
-    timebase = study.layout.timebase
-    return longest * timebase.step + timebase.gap
+    return longest * study.layout.timebase.step + study.layout.timebase.gap

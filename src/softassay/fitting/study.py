@@ -142,14 +142,10 @@ def _mistyped(values: Floats) -> Flags:
 def _check_enough(target: Target, values: Floats, dropped: int, reason: Message | None) -> None:
     if len(values) > 1 and values.min() == values.max():
         raise InputError("fitting.constant_target", name=target.name, value=f"{values[0]:.10g}")
-    if len(values) < FEWEST_ASSAYS:
-        code = (
-            "fitting.too_few_left"
-            if dropped
-            else "fitting.too_few_held"
-            if target.held
-            else "fitting.too_few"
-        )
-        raise InputError(
-            code, name=target.name, count=len(values), needed=FEWEST_ASSAYS, dropped=dropped, reason=reason
-        )
+    code = "fitting.too_few_left" if dropped else "fitting.too_few_held"
+    check_count(target.name, len(values), code, dropped=dropped, reason=reason)
+
+
+def check_count(name: str, count: int, code: str = "fitting.too_few", **params: object) -> None:
+    if count < FEWEST_ASSAYS:
+        raise InputError(code, name=name, count=count, needed=FEWEST_ASSAYS, **params)

@@ -44,10 +44,11 @@ def learn_prior(X: Floats, y: Floats, groupings: Sequence[Ints], ordered: bool) 
         misfit = max(total - 2 * weights @ moment + weights @ gram @ weights, 1e-9 * total)
         noise = share * misfit / max(share * len(y) - determined.sum(), 1)
         size, count = np.bincount(groups, weights**2 / variances / noise), np.bincount(groups, determined)
+        inertia = pull = 0.0
         if usual is not None:
             excess = np.bincount(groups, np.log(variances / usual)) / np.maximum(np.bincount(groups), 1)
-            size, count = size + _GROUP_INERTIA * np.exp(-excess / 2), count + _GROUP_INERTIA
-        variances = variances * np.clip(size / count, 0.03, 30)[groups]
+            inertia, pull = _GROUP_INERTIA, _GROUP_INERTIA * np.exp(-excess / 2)
+        variances = variances * np.clip((size + pull) / (count + inertia), 0.03, 30)[groups]
         return np.clip(variances, 1e-12, 1e8 / len(y)), weights, noise
 
     together = np.zeros(X.shape[1], np.int64)

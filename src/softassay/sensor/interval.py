@@ -1,7 +1,6 @@
 """Intervals from out-of-sample errors, which follow the size of the recent ones."""
 
 from dataclasses import dataclass, replace
-from typing import Self
 
 import numpy as np
 
@@ -33,7 +32,7 @@ class Interval:
         require(0 < self.level < 1, "interval")
 
     @classmethod
-    def fitted(cls, errors: Floats, level: float, agile: bool, lag: int = 1) -> Self:
+    def fitted(cls, errors: Floats, level: float, agile: bool, lag: int = 1) -> "Interval":
         """`errors` are oldest first. Each was known `lag` assays after its estimate."""
         size = max(float(np.abs(errors).mean()), 1e-12)
         spread = errors[np.linspace(0, len(errors) - 1, min(len(errors), KEPT)).astype(int)]

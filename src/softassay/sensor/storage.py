@@ -4,7 +4,6 @@ import io
 import json
 import zipfile
 import zlib
-from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -70,7 +69,6 @@ def read_archive(kind: type[Stored], path: Path) -> Stored:
         raise InputError("sensor.damaged", path=str(path)) from error
 
 
-@cache
 def _codec(kind: Any) -> TypeAdapter[Any]:
     # Pydantic takes a configuration for a plain dataclass only from a type around it.
     return TypeAdapter(tuple[kind], config=ConfigDict(ser_json_inf_nan="strings"))

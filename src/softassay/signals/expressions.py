@@ -79,12 +79,12 @@ class Expression:
         match node if depth < _DEEPEST else None:
             case ast.Constant(value=int(number) | float(number)) if abs(number) < 1e300:
                 return np.float64(number)
-            case ast.Name() if (name := self._name(node)) not in levels:
+            case ast.Name() as operand if (name := self._name(operand)) not in levels:
                 return columns[name]
             case ast.BinOp(left, operator, right) if type(operator) in _ARITHMETIC:
                 return _ARITHMETIC[type(operator)](of(left), of(right))
-            case ast.UnaryOp(unary, operand) if type(unary) in _ARITHMETIC:
-                return _ARITHMETIC[type(unary)](of(operand))
+            case ast.UnaryOp(unary, only) if type(unary) in _ARITHMETIC:
+                return _ARITHMETIC[type(unary)](of(only))
             case ast.BoolOp(joiner, terms):
                 return _joined([of(term) for term in terms], decisive=isinstance(joiner, ast.Or))
             case ast.Compare(

@@ -46,9 +46,9 @@ class History:
 
     def since(self, index: int) -> "History":
         """Copies, so that a long block is not kept alive."""
-        kept = (array[index:].copy() for array in (self.clock, self.position, self.start, self.down))
-        clock, position, start, down = kept
-        return History(self.first + index, clock, position, start, down, self.channels[:, index:].copy())
+        clock, position, start = (array[index:].copy() for array in (self.clock, self.position, self.start))
+        down, channels = self.down[index:].copy(), self.channels[:, index:].copy()
+        return History(self.first + index, clock, position, start, down, channels)
 
     def window_means(self, step: int, windows: Ints, at: Ints, reach: int | None = None) -> Floats:
         """Rows `at` (indexes here) by windows. A window is (channel, near, far): lags near to far - 1.

@@ -1,0 +1,92 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy.optimize import approx_fprime
+from sklearn.cross_decomposition import PLSRegression
+from sklearn.ensemble import ExtraTreesRegressor, HistGradientBoostingRegressor
+from sklearn.gaussian_process.kernels import Matern
+from sklearn.linear_model import BayesianRidge, Ridge
+
+from softassay.models import gaussian
+from softassay.models.kalman import Head, bias_head
+from softassay.models.regression import Prior, fit_ridge, learn_prior, pls_path
+from softassay.models.trees import boosted_forest, extra_forest
+
+
+@pytest.fixture
+def data(rng):
+    X = rng.normal(size=(120, 6)) @ rng.normal(size=(6, 6)) + 3
+    return X, X @ [1, -2, 0.5, 0, 0, 0] + rng.normal(size=120)
+
+
+def test_ridge_equals_scikit_learns_with_and_without_signs(data):
+    X, y = data
+    prior = Prior(np.full(6, 0.25), 1.0)
+    assert_allclose(fit_ridge(X, y, prior).predict(X)[:, 0], Ridge(4).fit(X, y).predict(X))
+    positive = Ridge(4, positive=True, tol=1e-12).fit(X, y)
+    assert_allclose(fit_ridge(X, y, prior, np.ones(6, int)).weights[:, 0], positive.coef_, atol=1e-5)
+
+
+def test_one_shared_prior_equals_scikit_learns_evidence_maximum(data):
+    reference, prior = BayesianRidge().fit(*data), learn_prior(*data, [], ordered=False)
+    assert prior.noise == pytest.approx(1 / reference.alpha_, rel=0.01)
+    assert prior.variances[0] == pytest.approx(reference.alpha_ / reference.lambda_, rel=0.01)
+
+
+def test_the_prior_shrinks_the_inputs_that_play_no_part(rng):
+    X = rng.normal(size=(200, 12))
+    prior = learn_prior(X, X[:, :3].sum(axis=1) + 0.3 * rng.normal(size=200), [np.arange(12) // 3], False)
+    assert prior.variances[:3].min() > 20 * prior.variances[3:].max()
+
+
+@pytest.mark.parametrize("components", [1, 3, 6])
+def test_pls_equals_scikit_learns(data, components):
+    expected = PLSRegression(components, scale=False).fit(*data).predict(data[0])
+    assert_allclose(pls_path(*data, 6).predict(data[0])[:, components - 1], expected)
+
+
+def test_stored_trees_equal_the_fitted_ones(data, rng):
+    X = np.vstack([data[0], rng.normal(3, 3, (400, 6))])
+    boosted = HistGradientBoostingRegressor(max_iter=20, min_samples_leaf=3).fit(*data)
+    extra = ExtraTreesRegressor(5, random_state=0).fit(*data)
+    assert_allclose(boosted_forest(boosted).predict(X), boosted.predict(X))
+    assert_allclose(extra_forest(extra).predict(X), extra.predict(X))
+
+
+def test_the_gaussian_kernel_and_gradient_are_right(rng):
+    X, y, logs = rng.normal(size=(30, 3)), rng.normal(size=30), rng.normal(-1, 0.3, 6)
+    assert_allclose(gaussian._matern(gaussian._distances(X, X)), Matern(nu=2.5)(X), atol=1e-9)
+    numeric = approx_fprime(logs, lambda at: gaussian.negative_log_posterior(at, X, y)[0], 1e-6)
+    assert_allclose(gaussian.negative_log_posterior(logs, X, y)[1], numeric, rtol=1e-3, atol=1e-4)
+
+
+def test_a_gaussian_process_recovers_a_smooth_function(rng):
+    X = rng.uniform(-2, 2, (300, 3))
+    truth = np.sin(2 * X[:, 0]) * X[:, 1]
+    model = gaussian.fit_gaussian(X[:200], truth[:200] + 0.05 * rng.normal(size=200), rng)
+    assert np.std(model.predict(X[200:]) - truth[200:]) < 0.2 * truth.std()
+
+
+def head(size, forgetting=1.0):
+    return Head(np.zeros(size), 2 * np.eye(size), np.zeros(size), np.full(size, 2.0), forgetting, 1e6)
+
+
+def test_a_head_that_neither_drifts_nor_forgets_is_ridge(data):
+    X, y = data
+    order = np.arange(len(y))
+    followed, estimates = head(6).follow(X, y, order, order + 1)
+    assert_allclose(followed.weights, Ridge(0.5, fit_intercept=False).fit(X, y).coef_, atol=1e-9)
+    assert estimates[50] == pytest.approx(Ridge(0.5, fit_intercept=False).fit(X[:50], y[:50]).predict(X)[50])
+
+
+def test_a_bias_head_is_the_first_order_filter():
+    order = np.arange(5)
+    estimates = bias_head(0.3, noise=1.0).follow(np.ones((5, 1)), np.ones(5), order, order + 1)[1]
+    assert_allclose(estimates, 1 - 0.7**order)
+
+
+def test_a_forgetting_head_stays_bounded_on_a_steady_plant():
+    order = np.arange(50_000)
+    followed, estimates = head(4, 0.98).follow(np.ones((50_000, 4)), np.full(50_000, 3.0), order, order + 1)
+    assert np.abs(followed.covariance).max() < 3
+    assert estimates[-1] == pytest.approx(3, rel=0.01)
