@@ -13,7 +13,7 @@ from softassay.files import replacing
 from softassay.messages import say
 from softassay.messages.figures import figure, percent, quantity
 from softassay.report.charts.style import CONFIG
-from softassay.report.wording import reading, with_unit, within, words
+from softassay.report.wording import reading, sentence, with_unit, within, words
 
 
 def write_page(template: str, path: Path, **content: Any) -> None:
@@ -39,6 +39,7 @@ def _environment() -> Environment:
         "quantity": quantity,
         "count": "{:,}".format,
         "reading": reading,
+        "sentence": sentence,
     }
     environment.globals |= {
         "words": words,

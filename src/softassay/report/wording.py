@@ -2,11 +2,17 @@
 
 from typing import Any
 
-from softassay.messages import say
+from softassay.messages import Message, say
 
 
 def words(key: str, **params: Any) -> str:
     return str(say(f"report.{key}", **params))
+
+
+def sentence(message: Message | None) -> str:
+    """A message that was written to sit inside a sentence, standing alone."""
+    text = "" if message is None else str(message)
+    return text[:1].upper() + text[1:]
 
 
 def with_unit(name: str, unit: str) -> str:

@@ -1,17 +1,19 @@
 """Estimates beside lab values: along the data, against each other, and as errors."""
 
+from typing import Any
+
 import numpy as np
 
 from softassay.arrays import Floats, Ints
 from softassay.messages.figures import percent
-from softassay.report.charts.series import MOST_POINTS, Course, clock_axis, numbers, shaded, span_of
+from softassay.report.charts.series import MOST_POINTS, Course, clock_axis, extremes, numbers, shaded, span_of
 from softassay.report.charts.style import (
     BASELINE,
     LAB,
     MUTED,
     SENSOR,
     SENSOR_TINT,
-    TOLERANCE_TINT,
+    TOLERANCE_TINTS,
     Chart,
     Part,
     axis,
@@ -27,14 +29,15 @@ def estimates(result: FitResult, target: TargetResult) -> Chart:
     """Estimate, interval and lab values in time order. Independent rows are ranked by their estimate."""
     trace = target.trace if result.ordered else _ranked(target.trace)
     timed = result.timed and result.ordered
-    course = Course.along(trace.clock, timed, [trace.actual, trace.estimate])
+    rows = np.union1d(_scattered_rows(trace), extremes(trace.estimate, MOST_POINTS // 3))
+    course = Course.through(trace.clock, timed, rows)
     interval = words("interval", level=percent(result.level))
     lab = {"name": words("lab_value"), "marker": _dots(len(course.rows), LAB)}
+    # Without skill the estimate can still hug the lab values. Beside the baseline, the reader sees why.
+    naive = {"name": words(target.gain.baseline), "visible": "legendonly" if target.skill else True}
     data = [
         course.band(trace.low, trace.high, SENSOR_TINT) | {"name": interval, "legendrank": 3},
-        *course.line(
-            trace.baseline, BASELINE, 1, name=words(target.gain.baseline), visible="legendonly", legendrank=4
-        ),
+        *course.line(trace.baseline, BASELINE, 1, **naive, legendrank=4),
         *course.line(trace.estimate, SENSOR, 1.5, name=words("estimate"), legendrank=2),
         course.points(trace.actual) | lab | {"legendrank": 1},
     ]
@@ -49,7 +52,7 @@ def parity(target: TargetResult) -> Chart:
     low, high = _padded_range(np.concatenate([actual, estimate]))
     diagonal = {"mode": "lines", "x": [low, high], "y": [low, high], "hoverinfo": "skip"}
     data = [
-        *_hit_band(target, [low, high], [low, high]),
+        *_hit_bands(target, [low, high], [low, high]),
         diagonal | {"name": words("exact"), "line": {"color": MUTED, "width": 1, "dash": "dot"}},
         _cloud(actual, estimate, words("lab_value"), words("estimate")),
     ]
@@ -85,19 +88,19 @@ def error_spread(target: TargetResult) -> Chart:
 def errors(result: FitResult, target: TargetResult) -> Chart:
     """Errors in time order, or against the estimate for independent rows."""
     trace, error = target.trace, target.trace.estimate - target.trace.actual
+    rows = _scattered_rows(trace)
     if result.ordered:
-        course = Course.along(trace.clock, result.timed, [error])
+        course = Course.through(trace.clock, result.timed, rows)
         labels = "%{x}<br>" + hover((words("error"), "y"))
         dots = {"marker": _dots(len(course.rows), SENSOR), "showlegend": False, "hovertemplate": labels}
-        cloud = course.points(error) | dots
+        cloud: Part = course.points(error) | dots
         x = clock_axis(result.timed, result.utc) | span_of(trace.clock, result.timed)
     else:
-        rows = _scattered_rows(trace)
         cloud = _cloud(trace.estimate[rows], error[rows], words("estimate"), words("error"))
         x = axis(with_unit(words("estimate"), target.unit))
-    band = _hit_band(target, [min(cloud["x"]), max(cloud["x"])], [0, 0]) if cloud["x"] else []
+    bands = _hit_bands(target, [min(cloud["x"]), max(cloud["x"])], [0, 0]) if cloud["x"] else []
     y = axis(with_unit(words("error"), target.unit), 24, zeroline=True)
-    return chart([*band, cloud], x, y, legend=bool(band))
+    return chart([*bands, cloud], x, y, legend=bool(bands))
 
 
 def _ranked(trace: Trace) -> Trace:
@@ -107,12 +110,12 @@ def _ranked(trace: Trace) -> Trace:
 
 
 def _scattered_rows(trace: Trace) -> Ints:
-    """An even sample, which keeps the cloud's density true, and the worst misses."""
+    """An even sample and the worst misses. Highs and lows alone would make the errors look larger."""
     miss = np.abs(trace.estimate - trace.actual)
     rows = np.flatnonzero(np.isfinite(miss))
     if len(rows) <= MOST_POINTS:
         return rows
-    worst = rows[np.argsort(miss[rows], kind="stable")[-20:]]
+    worst = rows[np.argsort(miss[rows], kind="stable")[-MOST_POINTS // 100 :]]
     return np.union1d(rows[np.linspace(0, len(rows) - 1, MOST_POINTS - len(worst), dtype=int)], worst)
 
 
@@ -127,14 +130,14 @@ def _cloud(x: Floats, y: Floats, x_label: str, y_label: str) -> Part:
     }
 
 
-def _hit_band(target: TargetResult, x: list[float], y: list[float]) -> list[Part]:
-    """The first tolerance on both sides of the line through two points, if there is a tolerance."""
-    if not target.sensor.hits:
-        return []
-    tolerance = target.sensor.hits[0].tolerance
-    outline = [y[0] - tolerance, y[1] - tolerance, y[1] + tolerance, y[0] + tolerance]
-    name = within(tolerance, target.unit)
-    return [shaded([*x, *reversed(x)], outline, TOLERANCE_TINT) | {"name": literal(name)}]
+def _hit_bands(target: TargetResult, x: list[Any], y: list[float]) -> list[Part]:
+    """The first few tolerances, widest first, on both sides of the line through two points."""
+    tolerances = sorted((hit.tolerance for hit in target.sensor.hits[: len(TOLERANCE_TINTS)]), reverse=True)
+    return [
+        shaded([*x, *reversed(x)], [y[0] - reach, y[1] - reach, y[1] + reach, y[0] + reach], tint)
+        | {"name": literal(within(reach, target.unit))}
+        for reach, tint in zip(tolerances, TOLERANCE_TINTS, strict=False)
+    ]
 
 
 def _dots(count: int, color: str) -> Part:

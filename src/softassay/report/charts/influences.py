@@ -47,7 +47,10 @@ def delay_scan(influence: Influence, timed: bool) -> Chart:
         unit, size = next((pair for pair in _TIME_UNITS if delays.max() >= 3 * pair[1]), _TIME_UNITS[-1])
     delay = words(f"delay_in_{unit}")
     trace = {
-        "mode": "lines",
+        "mode": "lines+markers",
+        # A dot on the highest point, or a peak at no delay would hide in the axis line.
+        "marker": {"size": (7 * (shares == shares.max())).tolist(), "color": SENSOR, "opacity": 1},
+        "cliponaxis": False,
         "x": numbers(delays / size),
         "y": numbers(100 * shares),
         "line": {"color": SENSOR, "width": 2},
@@ -57,4 +60,8 @@ def delay_scan(influence: Influence, timed: bool) -> Chart:
     }
     # With an axis that ends at its own peak, the noise of an unrelated input would look like a finding.
     top = max(10.0, 110 * float(shares[np.isfinite(shares)].max(initial=0)))
-    return chart([trace], axis(delay), axis(words("explained"), range=[0, top]))
+    return chart(
+        [trace],
+        axis(delay, range=[delays.min() / size, delays.max() / size]),
+        axis(words("explained"), range=[0, top]),
+    )

@@ -24,20 +24,18 @@ def numbers(values: Floats) -> list[float | None]:
     return [round(value, decimals) if math.isfinite(value) else None for value in values.tolist()]
 
 
-def extremes(columns: list[Floats], most: int) -> Ints:
-    """At most `most` rows: the ends, and each column's lowest and highest in every stretch of rows."""
-    rows = len(columns[0])
+def extremes(values: Floats, most: int) -> Ints:
+    """At most `most` rows: the ends, and the lowest and the highest of every stretch of rows."""
+    rows = len(values)
     if rows <= most:
         return np.arange(rows)
-    size = math.ceil(rows / ((most - 2) // (2 * len(columns))))
+    size = math.ceil(rows / (most // 2 - 1))
     starts = np.arange(0, rows, size)
-    kept = [np.array([0, rows - 1])]
-    for column in columns:
-        stretches = np.pad(column, (0, len(starts) * size - rows), mode="edge").reshape(-1, size)
-        blank = np.isnan(stretches)
-        kept.append(starts + np.where(blank, np.inf, stretches).argmin(axis=1))
-        kept.append(starts + np.where(blank, -np.inf, stretches).argmax(axis=1))
-    return np.unique(np.concatenate(kept))
+    stretches = np.pad(values, (0, len(starts) * size - rows), mode="edge").reshape(-1, size)
+    blank = np.isnan(stretches)
+    lowest = starts + np.where(blank, np.inf, stretches).argmin(axis=1)
+    highest = starts + np.where(blank, -np.inf, stretches).argmax(axis=1)
+    return np.unique(np.concatenate([[0, rows - 1], lowest, highest]))
 
 
 def _gaps(clock: Ints, shown: int) -> Ints:
@@ -60,8 +58,11 @@ class Course:
     follows_gap: Flags
 
     @classmethod
-    def along(cls, clock: Ints, timed: bool, columns: list[Floats], most: int = MOST_POINTS) -> "Course":
-        rows = extremes(columns, most)
+    def along(cls, clock: Ints, timed: bool, values: Floats, most: int = MOST_POINTS) -> "Course":
+        return cls.through(clock, timed, extremes(values, most))
+
+    @classmethod
+    def through(cls, clock: Ints, timed: bool, rows: Ints) -> "Course":
         stretch = np.searchsorted(_gaps(clock, len(rows)), rows, side="right")
         return cls(rows, places(clock[rows], timed), np.diff(stretch, prepend=0) > 0)
 

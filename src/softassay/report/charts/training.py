@@ -25,7 +25,7 @@ def _falling_error(group: dict[str, tuple[float, ...]], step: str, unit: str) ->
     data = []
     for name, curve in group.items():
         errors = np.array(curve, dtype=float)
-        course = Course.along(np.arange(len(errors)), False, [errors], most=600)
+        course = Course.along(np.arange(len(errors)), False, errors, most=600)
         label = words(f"curve_{name}") if name in _COLORS else literal(name)
         data += course.line(errors, _COLORS.get(name, MUTED), 1.8, name=label)
     y = axis(with_unit(words("rmse"), unit), 26, type="log", minorloglabels="complete")

@@ -8,6 +8,7 @@ from softassay.report.charts.series import MOST_POINTS, Course, clock_axis, span
 from softassay.report.charts.style import SENSOR, Chart, axis, chart, literal
 
 _MOST_CATEGORIES = 6
+_FEW_VALUES = 150
 
 
 def trend(table: Table, name: str, most: int = MOST_POINTS) -> Chart | None:
@@ -15,7 +16,7 @@ def trend(table: Table, name: str, most: int = MOST_POINTS) -> Chart | None:
     column, timed = table.frame[name], table.times is not None
     clock = table.times.clock if table.times else np.arange(1, len(column) + 1)
     # Every trend of a table spans the whole table, with the same margins, so that events line up.
-    x = clock_axis(timed, utc=False) | span_of(clock, timed) | {"nticks": 8, "title": {"text": ""}}
+    x = clock_axis(timed, utc=False) | span_of(clock, timed) | {"nticks": 7, "title": {"text": ""}}
     if column.null_count():
         clock, column = clock[column.is_not_null().to_numpy()], column.drop_nulls()
 
@@ -23,12 +24,14 @@ def trend(table: Table, name: str, most: int = MOST_POINTS) -> Chart | None:
         categories = column.unique().sort()
         values = column.cast(pl.Enum(categories)).to_physical().to_numpy().astype(np.float64)
         marker = {"marker": {"color": SENSOR, "size": 5, "symbol": "square"}}
-        data = [Course.along(clock, timed, [values], most).points(values) | marker]
+        data = [Course.along(clock, timed, values, most).points(values) | marker]
         ticks = [literal(category, 9) for category in categories]
         y = axis(tickvals=list(range(len(ticks))), ticktext=ticks, range=[-0.5, len(ticks) - 0.5])
     elif column.dtype == pl.Float64:
         values = column.to_numpy()
-        data = Course.along(clock, timed, [values], most).line(values, SENSOR, 1)
+        data = Course.along(clock, timed, values, most).line(values, SENSOR, 1)
+        if len(values) <= _FEW_VALUES:
+            data[0] |= {"mode": "lines+markers", "marker": {"color": SENSOR, "size": 4}}
         y = axis(nticks=5)
     else:
         return None
