@@ -95,5 +95,10 @@ def test_a_signal_beside_a_value_is_not_a_tag_name(read):
     assert read(f"Time,Sensor,x,y,Result\n{T0},A,1,2,3\n{T1},B,2,3,4\n").layout == "wide"
 
 
+def test_units_under_pairs(read):
+    table = read(f"A,,B,\n,t/h,,kW\n{T0},1,{T1},3\n")
+    assert table.units == {"A": "t/h", "B": "kW"}
+
+
 def test_an_event_log_is_not_pairs(read):
     assert read(f"Start,Power,End,Energy\n{T1},1,{T2},3\n").frame.columns == ["Power", "End", "Energy"]

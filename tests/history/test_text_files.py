@@ -87,6 +87,7 @@ def test_resavings_give_the_same_table(read, cells, stamps, form):
         ("Plant,Smelter\nOperator,Wang\n\nx,y\n3,1\n", {"x": [3], "y": [1]}),
         ("Plant,Smelter\nOperator,Wang\nTime,a\n2026-03-01,1\n", {"a": [1]}),
         ("When,x\nSat 08:00 CET,5\n", {"When": ["Sat 08:00 CET"], "x": [5]}),
+        ("*,^a$\n1,2\n", {"(*)": [1], "(^a$)": [2]}),
         ("Na\n1\n2\n", {"Na": [1, 2]}),
     ],
 )

@@ -54,7 +54,7 @@ def typed_sheet(source: str, named: Iterable[tuple[str, pl.Series]]) -> Sheet:
         if values.dtype.is_nested() or values.dtype in (pl.Binary, pl.Object):
             notes.append(say("reading.unusable_type", column=name))
         else:
-            columns.append(Column(name, _plain(values), unit_in(name)))
+            columns.append(Column(name, _plain(values.alias("")), unit_in(name)))
     if not columns or not len(columns[0].values):
         raise InputError("reading.no_rows", source=source)
     check_size(source, len(columns[0].values), len(columns))

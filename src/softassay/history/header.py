@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import date
 
 from softassay.errors import InputError
-from softassay.history.names import names_a, tidy, unit_in
+from softassay.history.names import names_a, stem, tidy, unit_in
 from softassay.history.spellings import Kind, fold, is_unit, kind_of
 from softassay.messages import Message, say
 
@@ -206,6 +206,9 @@ def _names_and_units(block: list[Row], kinds: list[Kind]) -> tuple[list[str], li
     units, levels = [""] * width, [block[0]]
     for row in block[1:]:
         above = [any(level[i] for level in levels) for i in range(width)]
+        for i in range(1, width) if _is_paired(kinds) else ():
+            # In a pair of columns, the tag above the times names the values as well.
+            above[i] |= kinds[i - 1] == "time" and bool(stem(levels[-1][i - 1]))
         below_names = all(above[i] for i in range(width) if row[i] and kinds[i] != "time")
         if below_names and _is_unit_row(row):
             units = [_unit(cell) if kind != "time" else "" for cell, kind in zip(row, kinds, strict=True)]
@@ -220,6 +223,11 @@ def _names_and_units(block: list[Row], kinds: list[Kind]) -> tuple[list[str], li
             groups = [level[i] for level in spread if level[i]]
         names.append(" ".join(dict.fromkeys([*groups, name])))
     return names, units
+
+
+def _is_paired(kinds: list[Kind]) -> bool:
+    used = [kind for kind in kinds if kind != "blank"]
+    return all((kind == "time") == (i % 2 == 0) for i, kind in enumerate(used))
 
 
 def _are_groups(upper: Row, lower: Row, kinds: list[Kind]) -> bool:

@@ -130,7 +130,8 @@ def one_spelling(labels: pl.Series) -> pl.Series:
 
 def distinct(names: Iterable[str]) -> list[str]:
     """Number the later bearers of a name: Flow, Flow (2)."""
-    wanted = list(names)
+    # Polars would take * and ^…$ for patterns rather than names.
+    wanted = [f"({name})" if re.fullmatch(r"\*|\^.*\$", name) else name for name in names]
     taken, seen, result = set(wanted), dict[str, int](), []
     for name in wanted:
         unique = name

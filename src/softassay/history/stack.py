@@ -82,11 +82,9 @@ def _stacked(first: Table, second: Table) -> Table | None:
         empty_columns=empty,
         untimed_rows=first.untimed_rows + _shifted(second, fresh, read_before),
     )
-    return (
-        both
-        if first.times is None or second.times is None
-        else _in_order(both, first.times, second.times, first, second, fresh)
-    )
+    if first.times is None or second.times is None:
+        return both
+    return _in_order(both, first.times, second.times, first, second, fresh)
 
 
 def _names(table: Table) -> list[str]:

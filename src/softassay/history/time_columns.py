@@ -169,11 +169,9 @@ def _numeric_clock(column: Column) -> pl.Series | None:
     whole = numbers.cast(pl.Int64)
     if (whole <= 24).all():
         return whole * HOUR
-    return (
-        whole // 100 * HOUR + whole % 100 * (HOUR // 60)
-        if (whole % 100 < 60).all() and (whole >= 100).any()
-        else None
-    )
+    if (whole % 100 >= 60).any() or (whole < 100).all():
+        return None
+    return whole // 100 * HOUR + whole % 100 * (HOUR // 60)
 
 
 def _from_calendar_columns(sheet: Sheet) -> list[TimeColumn]:
@@ -194,17 +192,15 @@ def _from_calendar_columns(sheet: Sheet) -> list[TimeColumn]:
     micros = dates.to_series().to_physical()
     for part, unit in zip(parts[3:], (HOUR, HOUR // 60), strict=False):
         micros = micros + part * unit
-    return (
-        [TimeColumn(places[0], Moments.of(micros, False), tuple(places[1:]))]
-        if (parts[0] > 1900).all()
-        else []
-    )
+    if not (parts[0] > 1900).all():
+        return []
+    return [TimeColumn(places[0], Moments.of(micros, False), tuple(places[1:]))]
 
 
 def _joined(sheet: Sheet, dates: TimeColumn, clock_place: int, clock: pl.Series) -> TimeColumn:
     written = sheet.columns[dates.place].filled()
     day = _filled_down(dates.moments.micros, written)
-    if not written.all():
+    if not written.all() and not (day.diff() < 0).any():
         clock = _past_midnight(clock, written)
     return TimeColumn(dates.place, Moments.of(day + clock, False), (*dates.parts, clock_place))
 
@@ -219,7 +215,7 @@ def _past_midnight(clock: pl.Series, dated: Flags) -> pl.Series:
     """Under a date that is written once, 22:00 followed by 02:00 has crossed into the next day."""
     steps = pl.DataFrame({"day": dated.cumsum(), "clock": clock})
     step = pl.col("clock").forward_fill().diff().over("day")
-    steps = steps.with_columns(step=step, crossed=(step < -DAY // 2).fill_null(False))
+    steps = steps.with_columns(step=step, crossed=(step <= -DAY // 2).fill_null(False))
     if steps.select((pl.col("step") > 0).sum() < ((pl.col("step") < 0) & ~pl.col("crossed")).sum()).item():
         return clock  # The newest row comes first.
     return clock + steps.select(pl.col("crossed").cum_sum().over("day")).to_series().cast(pl.Int64) * DAY
