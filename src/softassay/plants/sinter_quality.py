@@ -107,12 +107,16 @@ def simulate(rng: Generator) -> Records:
             "FeO (%)": measured(rng, np.asarray(feo), 0.15, 2),
             "Basicity": measured(rng, np.asarray(basicity), 0.012, 3),
         }
-    )[_SAMPLE_EVERY:_FITTED_ROWS:_SAMPLE_EVERY]
+    )[_SAMPLE_EVERY::_SAMPLE_EVERY]
     lab = lab.filter(pl.Series(rng.random(len(lab)) > 0.02))
+    fitted_lab = lab.filter(pl.col("Sampled") < time[_FITTED_ROWS])
     return Records(
         {
             "historian.csv": historian[:_FITTED_ROWS].filter(~pl.col("Time").is_between(*_SHUTDOWN)),
-            "lab.csv": lab.filter(~pl.col("Sampled").is_between(*_SHUTDOWN)),
+            "lab.csv": fitted_lab.filter(~pl.col("Sampled").is_between(*_SHUTDOWN)),
         },
-        historian[_FITTED_ROWS:],
+        # Each lab result stands on the row of its sample, so that `predict` goes on learning from them.
+        historian[_FITTED_ROWS:].join(
+            lab, how="left", left_on="Time", right_on="Sampled", maintain_order="left"
+        ),
     )
