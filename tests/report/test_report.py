@@ -77,16 +77,25 @@ def test_a_place_that_cannot_be_written_is_the_users_to_fix(tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["taken.html"]
 
 
-def test_every_chart_is_drawn_offline_in_the_plants_own_time(written, visit):
+def test_charts_work_offline_in_the_plants_own_time_and_all_are_drawn_for_printing(written, visit):
     opened = visit(written(examples.result()))
-    opened.scroll_through()
-    assert opened.drawn() == opened.page.locator(".chart").count() == 9
+    assert opened.drawn() < 9
+    widths = opened.page.evaluate("""() => {
+        dispatchEvent(new Event("beforeprint"));
+        const widths = [...document.querySelectorAll(".chart")].map(box => box.firstChild.clientWidth);
+        dispatchEvent(new Event("afterprint"));
+        return widths;
+    }""")
+    assert opened.drawn() == len(widths) == 9 and max(widths) == 690
 
     first = opened.page.locator(".chart").first
     first.evaluate("box => Plotly.Fx.hover(box, [{curveNumber: 3, pointNumber: 1}])")
     assert "2026-01-01 04:00:00" in first.locator(".hoverlayer").text_content()
     buttons = first.locator(".modebar-btn").evaluate_all("all => all.map(button => button.dataset.title)")
     assert buttons[:3] == ["Zoom", "Pan", "Reset axes"] and len(buttons) == 4
+    with opened.page.expect_download() as saved:
+        first.locator(".modebar-btn").last.dispatch_event("click")
+    assert saved.value.suggested_filename == "chart.png"
     assert opened.faults == []
 
 
@@ -106,13 +115,3 @@ def test_awkward_names_stay_text_in_the_page_and_in_the_charts(written, visit):
         assert response.locator(".hovertext").text_content().startswith(name[:27])
     assert page.evaluate("document.documentElement.scrollWidth") <= 1366
     assert opened.faults == []
-
-
-def test_printing_draws_the_charts_that_were_never_scrolled_to(written, visit):
-    opened = visit(written(examples.result()))
-    assert opened.drawn() < 9
-    widths = opened.page.evaluate("""() => {
-        dispatchEvent(new Event("beforeprint"));
-        return [...document.querySelectorAll(".chart")].map(box => box.querySelector("svg").clientWidth);
-    }""")
-    assert len(widths) == 9 and max(widths) == 690

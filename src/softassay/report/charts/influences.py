@@ -48,8 +48,12 @@ def delay_scan(influence: Influence, timed: bool) -> Chart:
     delay = words(f"delay_in_{unit}")
     trace = {
         "mode": "lines+markers",
-        # A dot on the highest point, or a peak at no delay would hide in the axis line.
-        "marker": {"size": (7 * (shares == shares.max())).tolist(), "color": SENSOR, "opacity": 1},
+        # Without a dot, a peak at no delay would hide in the axis line.
+        "marker": {
+            "size": (7 * ((shares == shares.max()) & (delays == 0))).tolist(),
+            "color": SENSOR,
+            "opacity": 1,
+        },
         "cliponaxis": False,
         "x": numbers(delays / size),
         "y": numbers(100 * shares),

@@ -37,4 +37,4 @@ def trend(table: Table, name: str, most: int = MOST_POINTS) -> Chart | None:
         return None
 
     data = [part | {"hovertemplate": "%{x}<br>%{y}<extra></extra>"} for part in data]
-    return chart(data, x, y, margin={"l": 64, "r": 14, "t": 6, "b": 22})
+    return chart(data, x, y, margin={"l": 64, "r": 34, "t": 6, "b": 22})
