@@ -6,20 +6,44 @@ from pathlib import Path
 from typing import Any
 
 from softassay.errors import InputError
+from softassay.files import replacing
 from softassay.history.describe import TableSummary, describe
 from softassay.history.table import Table
 from softassay.messages import Progress, quietly, say
 from softassay.recipe.recipe import Recipe, validated
-from softassay.recipe.sources import ReadOptions
 from softassay.recipe.toml import read_settings
 from softassay.sensor.sensor import Sensor
-from softassay.signals.gather import Data, as_sources, gather
+from softassay.signals.gather import Data, as_sources, expanded, gather
 
 
 @dataclass(frozen=True)
 class Inspection:
     tables: tuple[Table, ...]
     summaries: tuple[TableSummary, ...]
+    recipe: Recipe
+    paths: tuple[Path, ...]
+    """Of the files that were read."""
+    trial: Sensor | None = None
+    """A quick linear sensor, if a target was named, for the delays that it finds."""
+
+    def write_page(self, path: str | PathLike[str]) -> None:
+        """Trends, gaps and any delay plots, as one HTML file that opens offline."""
+        from softassay import report
+
+        targets = self.trial.result.targets if self.trial else ()
+        influences = {target.name: target.influences for target in targets}
+        timed = self.trial is None or self.trial.result.timed
+        report.write_inspection(self.tables, self.summaries, Path(path), influences, timed)
+
+    def write_recipe(self, path: str | PathLike[str]) -> None:
+        """A commented recipe for these files. One that exists may have been edited, and is left alone."""
+        from softassay.fitting.starter import starter_recipe
+
+        if Path(path).exists():
+            raise InputError("recipe.exists", path=str(path))
+        text = starter_recipe(self.recipe, self.tables, Path(path).parent, self.trial)
+        with replacing(Path(path)) as scratch:
+            scratch.write_text(text, encoding="utf-8")
 
 
 def fit(data: Data, progress: Progress = quietly, **settings: Any) -> Sensor:
@@ -41,13 +65,22 @@ def load(path: str | PathLike[str]) -> Sensor:
     return Sensor.load(path)
 
 
-def inspect(data: Data, **options: Any) -> Inspection:
-    """Read files or frames as `fit` would, and tell what was read and what was not."""
-    if not _recipe_files(data):
-        validated(ReadOptions, options, "the options")
-    recipe, sources, folder = _recipe(data, {"target": "?", **options})
-    tables = tuple(each.table for each in gather(recipe, sources, folder))
-    return Inspection(tables, tuple(map(describe, tables)))
+def inspect(data: Data, progress: Progress = quietly, **settings: Any) -> Inspection:
+    """Read files or frames as `fit` would, and tell what was read and what was not.
+
+    With a `target`, it also looks for the delays.
+    """
+    recipe, sources, folder = _recipe(data, {"target": "?", **settings})
+    gathered, trial = gather(recipe, sources, folder), None
+    if "target" in settings:
+        from softassay.fitting.fit import fit_sensor
+
+        trial = fit_sensor(
+            recipe.model_copy(update={"model": "linear", "effort": "quick"}), gathered, progress
+        )
+    tables = tuple(each.table for each in gathered)
+    paths = tuple(folder / each.path for pair in sources for each, _ in expanded(*pair, folder))
+    return Inspection(tables, tuple(map(describe, tables)), recipe, paths, trial)
 
 
 def write_report(sensor: Sensor, path: str | PathLike[str]) -> None:

@@ -19,9 +19,7 @@ def fit(
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="NAME.sensor", help="The report goes beside it.")
     ] = None,
-    lab_delay: Annotated[
-        str | None, Option(metavar="SPAN", help="From sampling until the result is known: 4h, or 3 for rows.")
-    ] = None,
+    lab_delay: options.LabDelay = None,
     unordered: Annotated[bool, Option("--unordered", help="The rows are independent experiments.")] = False,
     inputs: Annotated[Names, Option(metavar="COL,...", help="Use only these columns. Repeatable.")] = None,
     ignore: Annotated[Names, Option(metavar="COL,...", help="Leave these columns out. Repeatable.")] = None,
@@ -42,7 +40,8 @@ def fit(
     limits: Annotated[Names, Option(metavar="COL=LOW:HIGH", help="Reject values outside these.")] = None,
     direction: Annotated[Names, Option(metavar="TAG=up|down", help="A known direction of effect.")] = None,
     downtime: Annotated[str | None, Option(metavar="CONDITION", help="Such as 'Speed < 0.5'.")] = None,
-    key: Annotated[str | None, Option(metavar="COL", help="The column that names a heat or batch.")] = None,
+    key: options.Key = None,
+    estimate_at: options.EstimateAt = None,
     time: options.Time = None,
     sheet: options.Sheet = None,
     encoding: options.Encoding = None,
@@ -58,7 +57,7 @@ def fit(
     """Fit a sensor, validate it, and write its report."""
     arguments = dict(locals())
     with outcome(json):
-        path = output or Path(f"{files[0].stem}.sensor")
+        path = output or Path(f"{options.stem_of(files)}.sensor")
         fitted = fit_and_write(files, path, options.settings_from(arguments), json)
         if json:
             print_json(fitted)
@@ -74,8 +73,9 @@ def fit_and_write(files: list[Path], path: Path, settings: dict[str, Any], quiet
     with progress_bar() as progress:
         progress(0, say("progress.reading"))
         from softassay import api
-        from softassay.cli.summary import result_json, show_result
+        from softassay.cli.summary import result_json, show_result, show_timing
         from softassay.files import replacing
+        from softassay.fitting.starter import found_timing
 
         sensor = api.fit(files, progress, **settings)
         progress(1, say("progress.writing"))
@@ -85,4 +85,10 @@ def fit_and_write(files: list[Path], path: Path, settings: dict[str, Any], quiet
             api.write_report(sensor, page_scratch)
     if not quiet:
         show_result(sensor.result)
-    return {"sensor": str(path), "report": str(page), **result_json(sensor.result)}
+        show_timing(sensor)
+    return {
+        "sensor": str(path),
+        "report": str(page),
+        **result_json(sensor.result),
+        "found": found_timing(sensor),
+    }

@@ -19,6 +19,18 @@ def inspect(
     table: Annotated[
         Path | None, Option(metavar="OUT.csv", help="Write the table as it was understood.")
     ] = None,
+    html: Annotated[
+        Path | None, Option(metavar="PAGE.html", help="Write a page of trends, gaps and any delays.")
+    ] = None,
+    starter: Annotated[
+        Path | None, Option("--recipe", metavar="OUT.toml", help="Write a commented recipe to start from.")
+    ] = None,
+    target: Annotated[
+        list[str] | None, Option(metavar="COL", help="Also look for the inputs' delays to this lab result.")
+    ] = None,
+    lab_delay: options.LabDelay = None,
+    key: options.Key = None,
+    estimate_at: options.EstimateAt = None,
     time: options.Time = None,
     sheet: options.Sheet = None,
     encoding: options.Encoding = None,
@@ -35,20 +47,37 @@ def inspect(
     arguments = dict(locals())
     with outcome(json):
         from softassay import api
+        from softassay.cli.summary import show_timing
+        from softassay.fitting.starter import found_timing
         from softassay.history.write import tidy_frame, write_csv
 
-        if table:
-            options.check_output(table, ".csv", files)
+        if starter and files[0].suffix.casefold() == ".toml":
+            raise InputError("cli.recipe_of_recipe", path=str(files[0]))
         found = api.inspect(files, **options.settings_from(arguments))
+        for path, suffix in ((table, ".csv"), (html, ".html"), (starter, ".toml")):
+            if path:
+                options.check_output(path, suffix, [*files, *found.paths])
+        if table and len(found.tables) > 1:
+            raise InputError("cli.table_of_several", places=[each.source for each in found.tables])
+        if starter:
+            found.write_recipe(starter)
         if table:
-            if len(found.tables) > 1:
-                raise InputError("cli.table_of_several", places=[each.source for each in found.tables])
             write_csv(tidy_frame(found.tables[0]), table)
+        if html:
+            found.write_page(html)
         if json:
-            print_json({"tables": found.summaries})
+            print_json(
+                {"tables": found.summaries} | ({"found": found_timing(found.trial)} if found.trial else {})
+            )
             return
         for summary in found.summaries:
             _show_summary(summary)
+        if found.trial:
+            show_timing(found.trial)
+        if html:
+            show(say("cli.wrote_page", path=str(html)))
+        if starter:
+            show(say("cli.wrote_recipe", path=str(starter)))
 
 
 def _show_summary(summary: "TableSummary") -> None:

@@ -9,6 +9,13 @@ from typer import Option
 from softassay.errors import InputError
 
 Json = Annotated[bool, Option("--json", help="Print one JSON object instead of text.")]
+LabDelay = Annotated[
+    str | None, Option(metavar="SPAN", help="From sampling until the result is known: 4h, or 3 for rows.")
+]
+Key = Annotated[str | None, Option(metavar="COL", help="The column that names a heat or batch.")]
+EstimateAt = Annotated[
+    str | None, Option(metavar="MOMENT", help="When in a heat to estimate, such as last(Temperature).")
+]
 Time = Annotated[
     str | None, Option(metavar="COL", help="The time column, or 'none'. By default it is found.")
 ]
@@ -54,6 +61,11 @@ def _pairs(option: str, entries: Sequence[str]) -> dict[str, str]:
         if "=" not in entry:
             raise InputError("recipe.not_a_pair", option=f"--{option}", example=_PAIRS[option], value=entry)
     return {name.strip(): value.strip() for name, _, value in (entry.rpartition("=") for entry in entries)}
+
+
+def stem_of(files: Sequence[Path]) -> str:
+    """What outputs are called by default."""
+    return files[0].stem.replace("*", "").strip("-_ ") or "softassay"
 
 
 def check_output(path: Path, suffix: str, inputs: Sequence[Path]) -> None:

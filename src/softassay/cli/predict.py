@@ -32,7 +32,7 @@ def predict(
     """Estimate new rows, each with its interval, status and reason."""
     arguments = dict(locals())
     with outcome(json):
-        path = output or Path(f"{files[0].stem}-estimates.csv")
+        path = output or Path(f"{options.stem_of(files)}-estimates.csv")
         summary = predict_and_write(sensor, files, path, options.settings_from(arguments), json)
         if json:
             print_json(summary)

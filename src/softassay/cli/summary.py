@@ -3,9 +3,11 @@
 from typing import Any
 
 from softassay.cli.terminal import plain, show, show_table
+from softassay.fitting.starter import found_timing, setting_line
 from softassay.messages import say
 from softassay.messages.figures import figure, percent
 from softassay.results import FitResult, Scores, TargetResult
+from softassay.sensor.sensor import Sensor
 
 _MOST_INPUTS = 8
 
@@ -24,10 +26,21 @@ def show_result(result: FitResult) -> None:
         _show_inputs(target)
         for note in target.notes:
             show(say("cli.note", note=note))
+    for note in (note for source in result.sources for note in source.notes):
+        if not note.code.startswith("reading."):
+            show(say("cli.note", note=note))
     if result.joint_hit is not None:
         show()
         show(say("cli.joint_hit", rate=percent(result.joint_hit)))
     show()
+
+
+def show_timing(sensor: Sensor) -> None:
+    if timing := found_timing(sensor):
+        show(say("cli.found_timing"))
+        for name, spans in timing.items():
+            show(f"  {setting_line(name, spans)}")
+        show()
 
 
 def _show_scores(target: TargetResult, level: float) -> None:

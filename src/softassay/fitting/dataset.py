@@ -1,7 +1,8 @@
 """From tables to cleaned rows and the targets' studies, with an account of all that was left out."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -9,20 +10,23 @@ import polars as pl
 from softassay.arrays import Ints
 from softassay.errors import InputError
 from softassay.fitting import leaks
+from softassay.fitting.accounts import account, account_for_logs
+from softassay.fitting.heats import joins_heats, plan_heats
 from softassay.fitting.naming import as_in_data, check_units
-from softassay.fitting.planning import clock_of, plan_layout
-from softassay.fitting.roles import Role, assign_roles, role_of, sort_columns
+from softassay.fitting.planning import clock_of, file_kind, plan_layout
+from softassay.fitting.roles import Role, assign_roles, sort_columns
 from softassay.fitting.study import Study, check_count, study_target
 from softassay.history.table import Table
 from softassay.messages import Message, say
-from softassay.messages.figures import spell_clock
-from softassay.recipe.recipe import Recipe
+from softassay.recipe.recipe import Recipe, Source
 from softassay.results import Dropped, SourceResult
-from softassay.signals.cleaning import REJECTIONS, CleaningState, clean
+from softassay.signals.cleaning import CleaningState, clean
 from softassay.signals.expressions import Expression
 from softassay.signals.gather import Gathered
+from softassay.signals.heats import join_heats
 from softassay.signals.layout import Layout
 from softassay.signals.lineup import line_up
+from softassay.signals.order import oldest_first, serial_column
 
 
 @dataclass(frozen=True)
@@ -42,9 +46,40 @@ class Dataset:
 
 
 def prepare(recipe: Recipe, gathered: Sequence[Gathered]) -> Dataset:
+    if joins_heats(recipe, gathered):
+        return _prepare_heats(recipe, gathered)
+    if len(gathered) > 1:
+        _check_all_timed(recipe, [each.table for each in gathered])
+        return _prepare(recipe, gathered)
+    table, source = gathered[0].table, gathered[0].source
+    serial = None if recipe.unordered else serial_column(table, recipe.key)
+    return _prepare(recipe, [Gathered(oldest_first(table, serial), source)], serial=serial)
+
+
+def _check_all_timed(recipe: Recipe, tables: Sequence[Table]) -> None:
+    if untimed := [table for table in tables if not table.times or recipe.unordered]:
+        shared = [name for name in tables[0].frame.columns if all(name in each.frame for each in tables)]
+        code = "signals.join_by_key" if shared else "signals.cannot_line_up"
+        raise InputError(code, place=untimed[0].source, key=shared[:1])
+
+
+def _prepare_heats(recipe: Recipe, gathered: Sequence[Gathered]) -> Dataset:
+    planned = plan_heats(recipe, gathered)
+    joined = join_heats(planned.plan, planned.tables)
+    serial = None if recipe.unordered else serial_column(joined.table, planned.plan.key)
+    rows = Gathered(oldest_first(joined.table, serial), Source(path=""))
+    facts = {
+        "heats": planned.plan,
+        "files": tuple(file_kind(recipe, each.table, each.source) for each in gathered),
+    }
+    dataset = _prepare(planned.recipe, [rows], serial=serial, **facts)
+    sources = account_for_logs(recipe, gathered, planned, joined, dataset.sources[0])
+    return replace(dataset, dropped=(*dataset.dropped, *planned.dropped), sources=sources)
+
+
+def _prepare(recipe: Recipe, gathered: Sequence[Gathered], **facts: Any) -> Dataset:
+    """`facts` are further fields of the layout."""
     tables = [each.table for each in gathered]
-    if len(tables) > 1 and (untimed := [table for table in tables if not table.times or recipe.unordered]):
-        raise InputError("signals.cannot_line_up", place=untimed[0].source)
     timed = tables[0].times is not None and not recipe.unordered
     recipe = as_in_data(recipe, tables)
     check_units(recipe, tables, timed)
@@ -54,9 +89,9 @@ def prepare(recipe: Recipe, gathered: Sequence[Gathered]) -> Dataset:
             check_count(name, role.table.frame[name].count())
     inputs, dropped = sort_columns(recipe, roles)
     _check_inputs_remain(inputs, dropped)
-    layout = plan_layout(recipe, roles, inputs, timed)
+    layout = replace(plan_layout(recipe, roles, inputs, timed, "heats" in facts), **facts)
 
-    block, main = line_up(layout, tables)
+    block, main, _ = line_up(layout, tables)
     state, rows, believed, rejected = clean(layout, CleaningState.start(layout), block)
     labs = [next(role for role in roles if name in role.targets) for name in recipe.target]
     studies = tuple(
@@ -71,7 +106,7 @@ def prepare(recipe: Recipe, gathered: Sequence[Gathered]) -> Dataset:
         inputs, dropped = [name for name in inputs if name not in leaking], [*suspects, *dropped]
         _check_inputs_remain(inputs, dropped)
 
-    sources = tuple(_account(role, layout, state.rejected, roles) for role in roles)
+    sources = tuple(account(role, layout, state.rejected, roles) for role in roles)
     utc = main.times is not None and main.times.stamps.dtype != pl.Datetime("us")
     groups, test_from = _groups(recipe, main), _test_from(recipe, main, timed)
     return Dataset(layout, tuple(inputs), studies, groups, test_from, tuple(dropped), suspects, sources, utc)
@@ -133,21 +168,3 @@ def _test_from(recipe: Recipe, main: Table, timed: bool) -> int | None:
         code = "fitting.test_from_needs_date" if timed else "fitting.moment_needs_times"
         raise InputError(code, setting="test_from", place=main.source)
     return recipe.test_from if isinstance(recipe.test_from, int) else clock_of(recipe.test_from, recipe, main)
-
-
-def _account(role: Role, layout: Layout, rejected: Ints, roles: Sequence[Role]) -> SourceResult:
-    unused = {name: dict(counts) for name, counts in role.table.unused.items()}
-    for column, counts in zip(layout.columns, rejected.tolist(), strict=True):
-        if any(counts) and role_of(column.name, roles) is role:
-            by_reason = {code: count for code, count in zip(REJECTIONS, counts, strict=True) if count}
-            unused.setdefault(column.name, {}).update(by_reason)
-    use = say(
-        "verdict.role_lab"
-        if role.is_lab
-        else "verdict.role_both"
-        if role.targets
-        else "verdict.role_readings"
-    )
-    if role.known_after:
-        use = say("verdict.role_late", use=use, after=spell_clock(role.known_after, timed=True))
-    return SourceResult(role.table.source, role.table.frame.height, use, role.table.notes, unused)

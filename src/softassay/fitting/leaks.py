@@ -15,10 +15,11 @@ _FEWEST_MATCHES = 5
 _NEIGHBOURS = 3
 _METALS = "Ag Al As Au Ba Bi Ca Cd Co Cr Cu Fe Li Mg Mn Mo Na Nb Ni Pb Pd Pt Sb Se Si Sn Ti Zn Zr"
 _ELEMENT = "(?:" + "|".join(_METALS.split()) + ")"
-_COMPOUND = rf"(?:{_ELEMENT}|[BKPV])\d?O\d?|[TM]?{_ELEMENT}|Ceq|LOI|[Bb]asicity|碱度"
+_COMPOUND = rf"(?:{_ELEMENT}|[BKPV])\d?O\d?|[TM]?{_ELEMENT}|Al[st]|Ceq|LOI|[Bb]asicity|碱度"
 _OXIDES = "FeO|CaO|MgO|MnO|SiO2|TiO2|Al2O3|Fe2O3|P2O5|TFe"
 _ANALYTE = re.compile(rf"(?<![A-Za-z\d])(?:(?P<clear>{_COMPOUND}|(?i:{_OXIDES}))|[A-Z])(?![A-Za-z\d])")
-_UNIT = re.compile(r"[(\[（].*?[)\]）]|°\s?[CF]|[%_,.-]")
+_FILLER = r"(?i:(?<![a-z])(?:val(?:ue)?|pct|wt|ppm|content)(?![a-z]))|含量|值"
+_UNIT = re.compile(rf"[(\[（].*?[)\]）]|°\s?[CF]|[%_,.-]|{_FILLER}")
 
 
 def copies(readings: Floats, results: Floats, rows: Ints, arrivals: Ints, name: str) -> Message | None:

@@ -33,20 +33,15 @@ def as_in_data(recipe: Recipe, tables: Sequence[Table]) -> Recipe:
         derived[name] = Expression(text).renamed(column)
         known.append(name)
 
-    def listed(names: Sequence[str]) -> list[str]:
-        """Commas separate names, unless they are part of one."""
-        parts = ([name] if find_name(name, known) else re.split("[,，]", name) for name in names)
-        return [part.strip() for some in parts for part in some if part.strip()]
-
-    targets = tuple(dict.fromkeys(map(column, listed(recipe.target))))
+    targets = tuple(dict.fromkeys(map(column, listed(recipe.target, known))))
     if not targets:
         raise InputError("recipe.no_target")
     changes: dict[str, Any] = {
         "derived": derived,
         "downtime": recipe.downtime and Expression(recipe.downtime).renamed(column),
         "target": targets,
-        "inputs": tuple(dict.fromkeys(map(column, listed(recipe.inputs)))),
-        "ignore": tuple(resolve(name, [*known, *times], place) for name in listed(recipe.ignore)),
+        "inputs": tuple(dict.fromkeys(map(column, listed(recipe.inputs, known)))),
+        "ignore": tuple(resolve(name, [*known, *times], place) for name in listed(recipe.ignore, known)),
         "key": recipe.key and column(recipe.key),
         "hit": {
             name if name == "*" else resolve(name, targets, "the targets"): hit
@@ -58,6 +53,12 @@ def as_in_data(recipe: Recipe, tables: Sequence[Table]) -> Recipe:
     if both := sorted({*changes["inputs"]} & {*changes["ignore"], *targets}):
         raise InputError("recipe.input_conflict", names=both)
     return recipe.model_copy(update=changes)
+
+
+def listed(names: Sequence[str], known: Sequence[str]) -> list[str]:
+    """Commas separate names, unless they are part of one."""
+    parts = ([name] if find_name(name, known) else re.split("[,，]", name) for name in names)
+    return [part.strip() for some in parts for part in some if part.strip()]
 
 
 def check_units(recipe: Recipe, tables: Sequence[Table], timed: bool) -> None:

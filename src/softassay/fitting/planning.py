@@ -11,20 +11,23 @@ import polars as pl
 
 from softassay.arrays import Floats, Ints
 from softassay.errors import InputError
-from softassay.fitting.roles import Role, role_of
+from softassay.fitting.bounds import plain_column
+from softassay.fitting.roles import DAY, Role, at_midnight, role_of
 from softassay.history.table import Table
-from softassay.recipe.recipe import Recipe
+from softassay.recipe.recipe import Recipe, Source
 from softassay.recipe.spans import microseconds, rows_of
-from softassay.signals.cleaning import HUGE, SENTINELS
-from softassay.signals.layout import Bounds, Column, Layout, Target, Timebase
+from softassay.signals.expressions import Expression
+from softassay.signals.kinds import names_in
+from softassay.signals.layout import Column, FileKind, Layout, Target, Timebase
 from softassay.signals.lineup import fastest, reported_results, usual_step
-from softassay.signals.names import folded
 
-_SAMPLE = 20_000
+_NEARLY_ALL = 0.9
 _STEPS_IN_A_GAP = 6
 
 
-def plan_layout(recipe: Recipe, roles: Sequence[Role], inputs: Sequence[str], timed: bool) -> Layout:
+def plan_layout(
+    recipe: Recipe, roles: Sequence[Role], inputs: Sequence[str], timed: bool, by_heat: bool
+) -> Layout:
     derived = tuple((name, text) for name, text in recipe.derived.items() if name not in recipe.target)
     bare = Layout((), (), Timebase(), timed, not recipe.unordered, derived, recipe.downtime)
     needed = bare.needed_for(inputs)
@@ -43,13 +46,8 @@ def plan_layout(recipe: Recipe, roles: Sequence[Role], inputs: Sequence[str], ti
         if timed
         else Timebase()
     )
-    targets = tuple(_target(name, role, recipe, timed) for name, role in labs.items())
-    columns = [_column(name, role, recipe, timebase, timed, role is main) for name, role in homes.items()]
-    for place, (name, role) in enumerate(homes.items()):
-        if role.is_lab:
-            columns[place] = replace(
-                columns[place], known_after=role.complete_after + _lab_delay(name, role, recipe)
-            )
+    targets = tuple(_target(name, role, recipe, timed, by_heat) for name, role in labs.items())
+    columns = [_column(name, role, main, recipe, timebase, timed, by_heat) for name, role in homes.items()]
     excluded = tuple(
         (
             clock_of(start, recipe, main_table) + main.known_after,
@@ -58,8 +56,23 @@ def plan_layout(recipe: Recipe, roles: Sequence[Role], inputs: Sequence[str], ti
         for start, end in recipe.exclude
     )
     return replace(
-        bare, columns=tuple(columns), targets=targets, timebase=timebase, excluded=excluded
+        bare,
+        columns=tuple(columns),
+        targets=targets,
+        timebase=timebase,
+        excluded=excluded,
+        rows_known_after=min(c.known_after for c in columns if homes[c.name] is main),
+        files=tuple(
+            file_kind(recipe, role.table, role.source) for role in sorted(roles, key=lambda r: r is not main)
+        ),
+        key=recipe.key,
     ).reduced_to(inputs)
+
+
+def file_kind(recipe: Recipe, table: Table, source: Source) -> FileKind:
+    options = recipe.read_options(source).model_dump(mode="json", exclude_defaults=True)
+    time = table.times.name if table.times else None
+    return FileKind(tuple(names_in(table)), options, time, table.date_order, source.query)
 
 
 def clock_of(moment: datetime, recipe: Recipe, table: Table) -> int:
@@ -101,31 +114,68 @@ def _timebase(main: Table, assay_step: int) -> Timebase:
     return Timebase(step, by_rows=main.layout == "wide" and not even, gap=gap)
 
 
-def _column(name: str, role: Role, recipe: Recipe, timebase: Timebase, timed: bool, in_main: bool) -> Column:
+def _column(
+    name: str, role: Role, main: Role, recipe: Recipe, timebase: Timebase, timed: bool, by_heat: bool
+) -> Column:
     if name not in role.table.frame.columns:
         raise InputError("fitting.empty_operand", name=name)
-    series = role.table.frame[name]
+    column = plain_column(role.table, name, recipe.limits.get(name))
+    if recipe.downtime and name in Expression(recipe.downtime).names:
+        # The user tells downtime by this column, so its 0 means something.
+        column = replace(column, bounds=replace(column.bounds, no_zero=False))
     if name in recipe.hold:
         hold = on_clock(recipe.hold[name], timebase)
-    elif recipe.unordered or (in_main and role.table.layout == "wide" and _on_most_rows(role.table, name)):
-        hold = 0
     else:
-        hold = _usual_hold(_reading_clock(role.table, name, timed))
-    column = Column(name, role.table.units.get(name, ""), known_after=role.known_after, hold=hold)
-    if series.dtype == pl.String:
-        levels = {folded(level): level for level in series.drop_nulls().unique().sort(descending=True)}
-        return replace(column, levels=tuple(levels[key] for key in sorted(levels)))
+        hold = 0 if recipe.unordered or by_heat else _hold(name, role, main, timebase, timed)
     return replace(
         column,
-        bounds=_bounds(series.cast(pl.Float64), recipe.limits.get(name)),
+        known_after=_known_after(name, role, main, recipe, timed),
+        hold=hold,
         spike=recipe.spike.get(name, math.inf),
         frozen=on_clock(recipe.frozen.get(name, 0), timebase),
     )
 
 
-def _on_most_rows(table: Table, name: str) -> bool:
-    """Then a blank cell is a missing reading, and not the pause between two readings of a slow tag."""
-    return usual_step(_reading_clock(table, name, timed=False)) == 1
+def _known_after(name: str, role: Role, main: Role, recipe: Recipe, timed: bool) -> int:
+    if role.is_lab:
+        return role.complete_after + _lab_delay(name, role, recipe)
+    if role is not main and (results := reported_results(role.table, name)) is not None:
+        return max(role.known_after, _usual_delay(results))
+    if timed and _is_daily_among_faster(name, role):
+        return role.known_after + DAY
+    return role.known_after
+
+
+def _is_daily_among_faster(name: str, role: Role) -> bool:
+    """A tag with a value only at midnight is the day's figure, just as in a daily file of its own."""
+    series, times = role.table.frame[name], role.table.times
+    if role.period or role.source.period is not None or role.source.stamped == "end" or not times:
+        return False
+    if not 2 < series.count() <= len(series) / 2:
+        return False
+    return at_midnight(times, _reading_clock(role.table, name, timed=True))
+
+
+def _hold(name: str, role: Role, main: Role, timebase: Timebase, timed: bool) -> int:
+    """None for a tag that is read on every row: a blank is then a missing reading, and not a pause."""
+    series = role.table.frame[name]
+    if role is main and series.count() >= _NEARLY_ALL * len(series):
+        return 0
+    if (
+        role is main
+        and role.table.layout == "wide"
+        and usual_step(_reading_clock(role.table, name, False)) == 1
+    ):
+        return 0
+    clock = _reading_clock(role.table, name, timed)
+    if role is not main and (results := reported_results(role.table, name)) is not None:
+        clock = results["reported"].drop_nulls().sort().to_numpy()
+    elif role is not main and main.table.times and role.known_after == main.known_after:
+        rows = main.table.times.clock
+        rows = rows[np.searchsorted(rows, clock[0]) : np.searchsorted(rows, clock[-1], side="right")]
+        if len(rows) and (clock[np.searchsorted(clock, rows)] == rows).mean() >= _NEARLY_ALL:
+            return timebase.step // 2
+    return _usual_hold(clock)
 
 
 def _usual_hold(clock: Ints) -> int:
@@ -134,34 +184,18 @@ def _usual_hold(clock: Ints) -> int:
     return int(min(1.25 * np.quantile(np.diff(clock), 0.95), 20 * usual_step(clock)))
 
 
-def _bounds(series: pl.Series, limits: tuple[float, float] | None) -> Bounds:
-    values = _sample(series)
-    values = values[~np.isin(np.abs(values), SENTINELS) & (np.abs(values) < HUGE)]
-    if not len(values):
-        return Bounds(*limits or ())
-    low, high = np.quantile(values, [0.005, 0.995])
-    margin = (high - low) / 2
-    # A sentinel just across zero from a quantity that is never negative is still a sentinel.
-    plain_low = max(low - margin, 0.0) if low >= 0 else low - margin
-    return Bounds(*(limits or (-math.inf, math.inf)), float(plain_low), float(high + margin))
-
-
-def _sample(series: pl.Series) -> Floats:
-    present = series.drop_nulls()
-    return present.gather_every(len(present) // _SAMPLE + 1).to_numpy()
-
-
-def _target(name: str, role: Role, recipe: Recipe, timed: bool) -> Target:
+def _target(name: str, role: Role, recipe: Recipe, timed: bool, by_heat: bool) -> Target:
     series = role.table.frame[name]
-    reported = timed and reported_results(role.table, name) is not None
+    reported = timed and not by_heat and reported_results(role.table, name) is not None
     return Target(
         name,
         role.table.units.get(name, ""),
         sampled_after=role.complete_after,
         lab_delay=_lab_delay(name, role, recipe) if reported else microseconds(recipe.lab_delay),
         feedback=reported or recipe.lab_delay is not None,
-        held=not (role.is_lab or recipe.unordered or reported) and is_held(series.drop_nulls().to_numpy()),
-        bounds=_bounds(series, recipe.limits.get(name)),
+        held=not (role.is_lab or recipe.unordered or reported or by_heat)
+        and is_held(series.drop_nulls().to_numpy()),
+        bounds=plain_column(role.table, name, recipe.limits.get(name)).bounds,
         formula=recipe.derived.get(name),
     )
 
@@ -173,6 +207,10 @@ def _lab_delay(name: str, role: Role, recipe: Recipe) -> int:
     results = reported_results(role.table, name)
     if results is None:
         raise InputError("fitting.lab_input_needs_delay", name=name, place=role.table.source)
+    return _usual_delay(results)
+
+
+def _usual_delay(results: pl.DataFrame) -> int:
     return max(int((results["reported"] - results["sampled"]).quantile(0.95) or 0), 0)
 
 

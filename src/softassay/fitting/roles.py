@@ -6,14 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from softassay.arrays import Ints
 from softassay.errors import InputError
-from softassay.history.table import Table
+from softassay.history.table import Table, Times
 from softassay.messages import Message, say
-from softassay.recipe.recipe import Recipe
+from softassay.recipe.recipe import Recipe, Source
 from softassay.recipe.spans import microseconds
 from softassay.results import Dropped
 from softassay.signals.gather import Gathered
-from softassay.signals.lineup import home_of, lab_of, table_step, with_formula
+from softassay.signals.lineup import home_of, lab_of, table_step, usual_step, with_formula
 
 DAY = 86_400_000_000
 MOST_LEVELS = 50
@@ -23,6 +24,7 @@ _FEWEST_READINGS = 5
 @dataclass(frozen=True)
 class Role:
     table: Table
+    source: Source
     targets: tuple[str, ...]
     is_lab: bool
     """All its columns are results of the same samples."""
@@ -45,21 +47,21 @@ def assign_roles(recipe: Recipe, gathered: Sequence[Gathered]) -> list[Role]:
         # A target in much the fastest table is a lab value that the historian keeps beside its tags.
         beside_readings = any(table_step(other) <= 1.5 * table_step(table) for other in others)
         is_lab = source.role == "lab" or (source.role is None and bool(targets) and beside_readings)
-        daily = table.times is not None and (table.times.dates_only or _all_midnight(table))
+        daily = table.times is not None and (
+            table.times.dates_only or at_midnight(table.times, table.times.clock)
+        )
         period = microseconds(source.period) if source.period is not None else DAY * daily
         complete = period if source.stamped == "start" and len(tables) > 1 else 0
         late = microseconds(source.known_after) if len(tables) > 1 else 0
-        roles.append(Role(table, targets, is_lab, period, complete, complete + late))
+        roles.append(Role(table, source, targets, is_lab, period, complete, complete + late))
     return roles
 
 
-def _all_midnight(table: Table) -> bool:
+def at_midnight(times: Times, clock: Ints) -> bool:
     """Daily stamps, in any one zone and with or without summer time."""
-    assert table.times
-    if table.times.stamps.dtype.time_zone is None:  # type: ignore[attr-defined]
-        return not (table.times.clock % DAY).any()
-    hours = np.unique(table.times.clock % DAY)
-    return len(table.times.clock) > 2 and len(hours) <= 2 and table_step(table) >= DAY
+    if times.stamps.dtype == pl.Datetime("us"):
+        return not (clock % DAY).any()
+    return len(clock) > 2 and usual_step(clock) >= DAY and len(np.unique(clock % DAY)) <= 2
 
 
 def _lab_table(name: str, tables: Sequence[Table]) -> Table:
@@ -87,6 +89,8 @@ def sort_columns(recipe: Recipe, roles: Sequence[Role]) -> tuple[list[str], list
     inputs, dropped = [], []
     for name in (name for name in (*names, *recipe.derived) if name not in recipe.target):
         asked = name in recipe.inputs
+        if name == recipe.key and not asked:
+            continue
         if name in recipe.ignore or (recipe.inputs and not asked):
             reason: Message | None = say("dropped.ignored" if name in recipe.ignore else "dropped.not_chosen")
         elif name in recipe.derived:
@@ -123,7 +127,7 @@ def _unwise(name: str, recipe: Recipe, roles: Sequence[Role]) -> Message | None:
         return say("dropped.lab_file", place=labs[0].table.source)
     if len(holders) > 1 and not _agree(name, holders[0].table, holders[1].table):
         return say("dropped.in_two_files", places=[role.table.source for role in holders])
-    if name == recipe.key or _counts_rows(holders[0].table.frame[name]):
+    if _counts_rows(holders[0].table.frame[name]):
         return say("dropped.counter")
     return None
 

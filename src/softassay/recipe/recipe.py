@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 from pydantic import BeforeValidator, Field, ValidationError, field_validator, model_validator
 
 from softassay.errors import InputError
+from softassay.recipe.heats import KnownAt, MomentPhrase, SummaryPhrase
 from softassay.recipe.network import NetworkSettings
 from softassay.recipe.sources import ReadOptions, Settings
 from softassay.recipe.spans import Duration, Span
@@ -33,6 +34,14 @@ class Source(ReadOptions):
     """Which end of its period a value's time stamp marks."""
     known_after: Duration | None = None
     """How long after it is measured, or its period ends, a reading is available."""
+    blank_is_zero: bool = False
+    """In a log of heats, a blank cell or an absent heat means that nothing was added or done."""
+    known_at: KnownAt | None = None
+    """When in a heat the totals of a log without times are known. By default only once it is over."""
+
+    @classmethod
+    def checked(cls, settings: Mapping[str, Any]) -> Self:
+        return validated(cls, settings, "the list of files")
 
     @model_validator(mode="before")
     @classmethod
@@ -53,6 +62,9 @@ class Recipe(ReadOptions):
     unordered: bool = False
     key: str | None = None
     """The column that names a heat or batch. Its rows stay on one side of every validation split."""
+    estimate_at: MomentPhrase | None = None
+    """The moment in each heat at which it is estimated. Only earlier events count."""
+    per_heat: dict[str, SummaryPhrase] = {}
     lab_delay: Span | None = None
     horizon: Span | None = None
     delay: dict[str, Span] = {}
@@ -95,6 +107,9 @@ class Recipe(ReadOptions):
     def _consistent(self) -> Self:
         if self.lab_delay is not None and not self.lab_delay:
             raise InputError("recipe.zero_lab_delay")
+        for name in ("estimate_at", "per_heat"):
+            if getattr(self, name) and not self.key:
+                raise InputError("heats.key_needed", setting=name)
         if self.unordered:
             for name in ("lab_delay", "horizon", "delay", "window", "hold", "spike", "frozen", "test_from"):
                 if getattr(self, name):
@@ -111,6 +126,9 @@ class Recipe(ReadOptions):
         options = {name: getattr(self, name) for name in ReadOptions.model_fields}
         if source is not None:
             options |= {name: getattr(source, name) for name in source.model_fields_set & options.keys()}
+        if self.key:
+            # A heat's number may look like a date, and its leading zeros are part of it.
+            options["text_columns"] = (*options["text_columns"], self.key)
         return ReadOptions.model_construct(**options)
 
 

@@ -58,7 +58,7 @@ def rows_of(span: int | timedelta | None) -> int:
     return span if isinstance(span, int) else 0
 
 
-def _parse_duration(given: object) -> timedelta:
+def parse_duration(given: object) -> timedelta:
     span = parse_span(given)
     if isinstance(span, int):
         raise ValueError("write a time with its unit, such as 45min, 8h or 1d")
@@ -66,4 +66,4 @@ def _parse_duration(given: object) -> timedelta:
 
 
 Span = Annotated[int | timedelta, PlainValidator(parse_span), PlainSerializer(spell_span)]
-Duration = Annotated[timedelta, PlainValidator(_parse_duration), PlainSerializer(spell_span)]
+Duration = Annotated[timedelta, PlainValidator(parse_duration), PlainSerializer(spell_span)]

@@ -1,6 +1,6 @@
 """The fitted sensor."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -10,19 +10,21 @@ import numpy as np
 import polars as pl
 
 from softassay.arrays import require
-from softassay.history.table import Table
 from softassay.messages import Progress, quietly, say
-from softassay.recipe.recipe import Recipe, Source, validated
-from softassay.recipe.sources import ReadOptions
+from softassay.recipe.recipe import Recipe, validated
 from softassay.results import FitResult, Status
 from softassay.sensor.estimator import Estimator, EstimatorState
+from softassay.sensor.output import as_given, by_heat, labelled, same_kind
 from softassay.sensor.status import judge, withheld
 from softassay.sensor.storage import read_archive, write_archive
-from softassay.signals.block import Block
+from softassay.signals.block import Block, Readings
 from softassay.signals.cleaning import CleaningState, clean
-from softassay.signals.gather import Data, as_sources, gather
+from softassay.signals.gather import Data
+from softassay.signals.heats import join_heats, match_logs
 from softassay.signals.layout import Layout
 from softassay.signals.lineup import line_up
+from softassay.signals.order import oldest_first
+from softassay.signals.reread import reread
 
 _ROWS_AT_ONCE = 8192
 _STATUS_NAMES = [status.name.lower() for status in Status]
@@ -34,6 +36,7 @@ class State:
 
     cleaning: CleaningState
     estimators: tuple[EstimatorState, ...]
+    waiting: Readings = field(default_factory=Readings.none)
 
     def save(self, path: str | PathLike[str]) -> None:
         write_archive(self, Path(path))
@@ -94,15 +97,26 @@ class Sensor:
     def step(
         self, state: State, data: Data, progress: Progress = quietly, **options: Any
     ) -> tuple[State, Any]:
-        """As `predict`, for rows that follow those which `state` has seen. Returns the new state too."""
+        """As `predict`, for rows that follow those which `state` has seen. Returns the new state too.
+
+        Event logs must hold whole heats. One that is in progress leaves no trace in the state, so that it
+        can be given again.
+        """
         progress(0, say("progress.reading"))
-        block, main = line_up(self.layout, self._read(data, options), state.cleaning.clock)
-        frames: list[pl.DataFrame] = []
-        for piece in block.pieces(_ROWS_AT_ONCE):
-            progress(len(frames) * _ROWS_AT_ONCE / len(block.clock), say("progress.estimating"))
-            state, frame = self.advance(state, piece)
+        layout, (tables, empty) = self.layout, reread(self.layout, data, options)
+        joined = join_heats(layout.heats, match_logs(layout.heats, tables, empty)) if layout.heats else None
+        tables = [oldest_first(table, layout.serial) for table in ([joined.table] if joined else tables)]
+        block, main, waiting = line_up(layout, tables, state.cleaning.clock, state.waiting)
+        lasting = len(block.clock) - (joined.in_progress if joined else 0)
+        running, frames, done = replace(state, waiting=waiting), [], 0
+        for piece in block.pieces(_ROWS_AT_ONCE, also_at=lasting):
+            progress(done / len(block.clock), say("progress.estimating"))
+            running, frame = self.advance(running, piece)
             frames.append(frame)
-        return state, _as_given(pl.concat(frames), main, data)
+            done += frame.height
+            state = running if done <= lasting else state
+        estimates = as_given(labelled(pl.concat(frames), main, layout.key), main, None if joined else data)
+        return state, same_kind(by_heat(estimates, joined) if joined else estimates, data, not joined)
 
     def advance(self, state: State, block: Block) -> tuple[State, pl.DataFrame]:
         """The causal step itself, on events that are already lined up."""
@@ -121,31 +135,4 @@ class Sensor:
         columns["status"] = pl.Series(_STATUS_NAMES).gather(judgement.status)
         reasons = ["; ".join(map(str, messages)) or None for messages in judgement.reasons]
         columns["reason"] = pl.Series(reasons, dtype=pl.String).gather(judgement.reason)
-        return State(cleaning, tuple(states)), pl.DataFrame(columns)
-
-    def _read(self, data: Data, options: dict[str, Any]) -> list[Table]:
-        """Files are read as in `fit`, with the options of the source that had the same name or place."""
-        given = validated(ReadOptions, options, "the options").model_dump(exclude_unset=True)
-        given["text_columns"] = (*given.get("text_columns", ()), *self.layout.levels)
-        trained, sources = self.recipe.files, as_sources(data)
-        for place, (source, frame) in enumerate(sources):
-            namesakes = [each for each in trained if Path(each.path).name == Path(source.path).name]
-            like = namesakes[0] if namesakes else trained[place] if len(trained) == len(sources) else source
-            like = like if source.query is None else source
-            read = self.recipe.read_options(like).model_dump(exclude_defaults=True) | given
-            sources[place] = (Source(path=source.path, query=source.query, **read), frame)
-        return [each.table for each in gather(self.recipe, sources)]
-
-
-def _as_given(frame: pl.DataFrame, main: Table, data: Data) -> Any:
-    """With the times, in the order that the rows came in, and as the same kind of frame."""
-    if main.times is not None:
-        frame = frame.insert_column(0, main.times.stamps.alias("time"))
-    if main.file_rows is not None:
-        frame = frame[np.argsort(main.file_rows)]
-    if not hasattr(data, "iloc"):
-        return frame
-    columns = {
-        series.name: series.to_list() if series.name == "time" else series.to_numpy() for series in frame
-    }
-    return type(data)(columns, index=data.index if len(data) == frame.height else None)
+        return State(cleaning, tuple(states), state.waiting), pl.DataFrame(columns)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -47,6 +48,19 @@ class Assays(Records):
 
 
 @dataclass(frozen=True)
+class Readings(Records):
+    """Values of slow tables that become known only after the last row so far."""
+
+    column: Ints
+    known: Ints
+    value: Floats
+
+    @classmethod
+    def none(cls) -> Self:
+        return cls(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))
+
+
+@dataclass(frozen=True)
 class Block:
     clock: Ints
     """Strictly increasing: microseconds since 1970, or row numbers where there are no times."""
@@ -54,14 +68,13 @@ class Block:
     """The layout's columns by rows. NaN is no reading, and a category is its index among the levels."""
     assays: Assays
 
-    def pieces(self, rows: int) -> Iterator["Block"]:
+    def pieces(self, rows: int, also_at: int = 0) -> Iterator["Block"]:
         """Cut into blocks of at most `rows`, each with the assays that were sampled during it."""
-        firsts = range(0, len(self.clock), rows)
-        cuts = [0, *np.searchsorted(self.assays.sampled, self.clock[rows::rows]), len(self.assays)]
-        for piece, first in enumerate(firsts):
-            part = slice(first, first + rows)
+        edges = sorted({*range(0, len(self.clock), rows), also_at, len(self.clock)})
+        cuts = [0, *np.searchsorted(self.assays.sampled, self.clock[edges[1:-1]]), len(self.assays)]
+        for piece, (first, end) in enumerate(pairwise(edges)):
             assays = self.assays[cuts[piece] : cuts[piece + 1]]
-            yield Block(self.clock[part], self.values[:, part].copy(), assays)
+            yield Block(self.clock[first:end], self.values[:, first:end].copy(), assays)
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ _SENTINEL, _BEYOND_LIMITS, _FROZEN, _SPIKE = range(4)
 SENTINELS = (999.0, 999.25, 999.9, 999.99, 9999.0, 9999.9, 99999.0, 999999.0, 32767.0, 32768.0, 65535.0)
 HUGE = 1e20
 _LONGEST_SPIKE = 2
+Rules = tuple[float, float, float, float, float, bool]
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ def clean(layout: Layout, state: CleaningState, block: Block) -> tuple[CleaningS
     columns = {}
     for index, column in enumerate(layout.columns):
         columns[column.name] = values = block.values[index]
-        rules = (*_ends(column.bounds), column.spike)
+        rules = _rules(column.bounds, column.spike)
         spans = (column.hold, column.frozen)
         _clean_column(values, block.clock, rules, spans, readings[index], marks[index], rejected[index])
     for name, formula in layout.formulas.items():
@@ -72,8 +73,17 @@ def _no_marks() -> Ints:
     return np.array([NEVER, NEVER, 0], np.int64)
 
 
-def _ends(bounds: Bounds) -> tuple[float, float, float, float]:
-    return float(bounds.low), float(bounds.high), float(bounds.plain_low), float(bounds.plain_high)
+def _rules(bounds: Bounds, spike: float) -> Rules:
+    ends = float(bounds.low), float(bounds.high), float(bounds.plain_low), float(bounds.plain_high)
+    return *ends, float(spike), bounds.no_zero
+
+
+def screened(values: Floats, bounds: Bounds) -> Floats:
+    """A copy without what cannot be believed: the rules for readings, with nothing held."""
+    values, counts = np.array(values), np.zeros(len(REJECTIONS), np.int64)
+    rules, clock = _rules(bounds, np.inf), np.arange(len(values))
+    _clean_column(values, clock, rules, (0, 0), np.zeros(2), _no_marks(), counts)
+    return values
 
 
 def _screen_assays(layout: Layout, assays: Assays, last: Floats) -> tuple[Flags, Flags]:
@@ -86,10 +96,7 @@ def _screen_assays(layout: Layout, assays: Assays, last: Floats) -> tuple[Flags,
         if target.held:
             new[own] = values != np.append(last[index], values[:-1])
         last[index] = values[-1]
-        # The same rules as for readings, with nothing held.
-        rules, counts = (*_ends(target.bounds), np.inf), np.zeros(len(REJECTIONS), np.int64)
-        _clean_column(values, np.arange(len(values)), rules, (0, 0), np.zeros(2), _no_marks(), counts)
-        believed[own] = ~np.isnan(values)
+        believed[own] = ~np.isnan(screened(values, target.bounds))
     return new, believed
 
 
@@ -97,13 +104,13 @@ def _screen_assays(layout: Layout, assays: Assays, last: Floats) -> tuple[Flags,
 def _clean_column(
     values: Floats,
     clock: Ints,
-    rules: tuple[float, float, float, float, float],
+    rules: Rules,
     spans: tuple[int, int],
     readings: Floats,
     marks: Ints,
     rejected: Ints,
 ) -> None:
-    low, high, plain_low, plain_high, spike = rules
+    low, high, plain_low, plain_high, spike, no_zero = rules
     hold, frozen = spans
     believed, previous = readings[0], readings[1]
     believed_at, unchanged_since, spike_length = marks[0], marks[1], marks[2]
@@ -112,7 +119,8 @@ def _clean_column(
         if not np.isnan(value):
             if value != previous:
                 previous, unchanged_since = value, now
-            if abs(value) >= HUGE or (not plain_low <= value <= plain_high and abs(value) in SENTINELS):
+            coded = not plain_low <= value <= plain_high and abs(value) in SENTINELS
+            if coded or abs(value) >= HUGE or (no_zero and value == 0):
                 rejected[_SENTINEL] += 1
             elif not low <= value <= high:
                 rejected[_BEYOND_LIMITS] += 1

@@ -40,6 +40,10 @@ _TOKEN = re.compile(
 )
 _KEYWORDS = ("and", "or", "not", "if", "else")
 _SPREADSHEET = {"^": "**", "=": "==", "<>": "!="}
+_SIGNS = str.maketrans(
+    dict(zip("（），＋－−＊×／÷＜＞＝\n\u3000", "(),+--**//<>=  ", strict=True))
+    | {"≤": "<=", "≥": ">=", "≠": "!="}
+)
 
 Levels = Mapping[str, tuple[str, ...]]
 
@@ -53,13 +57,19 @@ class Expression:
         if len(text) > _LONGEST:
             raise InputError("signals.formula_too_long", formula=text[:60], limit=_LONGEST)
         try:
-            self._tree = ast.parse(_TOKEN.sub(self._as_python, text).strip(), mode="eval").body
+            self._tree = ast.parse(_TOKEN.sub(self._as_python, _plain_signs(text)).strip(), mode="eval").body
         except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
             raise self._refusal() from error
 
+    @property
+    def is_column(self) -> bool:
+        return isinstance(self._tree, ast.Name) and len(self.names) == 1
+
     def renamed(self, rename: Callable[[str], str]) -> str:
         """The formula with each column's name as `rename` spells it."""
-        return _TOKEN.sub(lambda t: f"`{rename(name)}`" if (name := _column(t)) else t[0], self.text)
+        return _TOKEN.sub(
+            lambda t: f"`{rename(name)}`" if (name := _column(t)) else t[0], _plain_signs(self.text)
+        )
 
     def evaluate(self, columns: Mapping[str, Floats], levels: Levels, rows: int) -> Floats:
         with np.errstate(all="ignore"):
@@ -82,7 +92,11 @@ class Expression:
             case ast.Name() as operand if (name := self._name(operand)) not in levels:
                 return columns[name]
             case ast.BinOp(left, operator, right) if type(operator) in _ARITHMETIC:
-                return _ARITHMETIC[type(operator)](of(left), of(right))
+                base, other = of(left), of(right)
+                # NumPy makes 1 of a missing number to the power 0.
+                return np.where(
+                    np.isnan(base) | np.isnan(other), np.nan, _ARITHMETIC[type(operator)](base, other)
+                )
             case ast.UnaryOp(unary, only) if type(unary) in _ARITHMETIC:
                 return _ARITHMETIC[type(unary)](of(only))
             case ast.BoolOp(joiner, terms):
@@ -118,6 +132,12 @@ class Expression:
 
     def _refusal(self) -> InputError:
         return InputError("signals.bad_formula", formula=self.text, functions=[*_OF_ONE, *_OF_SEVERAL])
+
+
+def _plain_signs(text: str) -> str:
+    """Outside names and quotes, the signs of a Chinese keyboard or a word processor are the ordinary ones."""
+    parts = re.split(r"""(`[^`]+`|"[^"]*"|'[^']*')""", text)
+    return "".join(part if place % 2 else part.translate(_SIGNS) for place, part in enumerate(parts))
 
 
 def _column(token: re.Match[str]) -> str | None:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 from softassay.arrays import require
 from softassay.signals.expressions import Expression
@@ -18,6 +19,8 @@ class Bounds:
     plain_low: float = -math.inf
     plain_high: float = math.inf
     """Between these, a value such as -999 is a real reading and not a code for "no value"."""
+    no_zero: bool = False
+    """0 is such a code, as it is for the temperature of steel."""
 
 
 @dataclass(frozen=True)
@@ -69,6 +72,90 @@ class Timebase:
 
 
 @dataclass(frozen=True)
+class FileKind:
+    """One of the tables of the fit, so that a later one with its columns is read in the same way."""
+
+    columns: tuple[str, ...]
+    options: dict[str, Any]
+    time: str | None = None
+    date_order: str | None = None
+    query: str | None = None
+
+
+@dataclass(frozen=True)
+class Summary:
+    """One figure for each heat, from the events of one log."""
+
+    name: str
+    function: str
+    formula: str
+    unit: str = ""
+    outcome: bool = False
+    """It is to be estimated, so it is taken over the whole heat and not just up to the estimate."""
+
+
+@dataclass(frozen=True)
+class Anchor:
+    """A moment in each heat: so long after its first or last event in a log."""
+
+    log: int
+    function: str
+    column: str
+    after: int = 0
+
+
+@dataclass(frozen=True)
+class Log:
+    name: str
+    signature: tuple[str, ...]
+    """All the columns that it had."""
+    timed: bool
+    ends: tuple[str, ...]
+    """Its further time columns, such as the end of each event or the time of its report."""
+    columns: tuple[Column, ...]
+    summaries: tuple[Summary, ...]
+    blank_is_zero: bool = False
+    known_at: Anchor | None = None
+    opens: bool = False
+    """A heat's first event here is an input, so that a lone event is not also its final measurement."""
+
+    @property
+    def input_columns(self) -> list[str]:
+        used = {
+            name for each in self.summaries if not each.outcome for name in Expression(each.formula).names
+        }
+        return [column.name for column in self.columns if column.name in used] + [*self.ends] * bool(used)
+
+
+@dataclass(frozen=True)
+class HeatPlan:
+    """How event logs are joined into a row for each heat."""
+
+    key: str
+    logs: tuple[Log, ...]
+    moment: Anchor | None
+    """Of the estimate. None if no log has times."""
+    pause: int
+    """A heat without an event for longer than this is over."""
+    lab_delay: int
+
+    def needs(self, index: int) -> bool:
+        """Whether estimates need a log. One that only has results may be left out."""
+        anchors = [self.moment, *(log.known_at for log in self.logs if log.input_columns)]
+        sets_a_moment = any(anchor and anchor.log == index for anchor in anchors)
+        return sets_a_moment or not all(summary.outcome for summary in self.logs[index].summaries)
+
+    def reduced_to(self, names: Collection[str]) -> "HeatPlan":
+        logs = (
+            replace(
+                log, summaries=tuple(each for each in log.summaries if each.outcome or each.name in names)
+            )
+            for log in self.logs
+        )
+        return replace(self, logs=tuple(logs))
+
+
+@dataclass(frozen=True)
 class Layout:
     columns: tuple[Column, ...]
     targets: tuple[Target, ...]
@@ -79,6 +166,19 @@ class Layout:
     """Names and formulas. Each may use those before it."""
     downtime: str | None = None
     excluded: tuple[tuple[int, int], ...] = ()
+    rows_known_after: int = 0
+    """From the stamp of a row that is estimated until its readings are known."""
+    files: tuple[FileKind, ...] = ()
+    """Unless heats are joined, the first is the one whose rows are estimated."""
+    key: str | None = None
+    serial: str | None = None
+    """Where there are no times, the column that shows whether a table lists the newest row first."""
+    heats: HeatPlan | None = None
+
+    @property
+    def text_columns(self) -> list[str]:
+        logged = (column for log in self.heats.logs for column in log.columns) if self.heats else ()
+        return [*self.levels, *(column.name for column in logged if column.levels)]
 
     @cached_property
     def formulas(self) -> dict[str, Expression]:
@@ -105,4 +205,5 @@ class Layout:
             self,
             columns=tuple(column for column in self.columns if column.name in needed),
             derived=tuple(entry for entry in self.derived if entry[0] in needed),
+            heats=self.heats and self.heats.reduced_to(needed),
         )

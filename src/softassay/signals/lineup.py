@@ -9,8 +9,9 @@ import polars as pl
 from softassay.arrays import Floats, Ints
 from softassay.errors import InputError, unknown_column
 from softassay.history.table import Table
-from softassay.signals.block import NEVER, Assays, Block
+from softassay.signals.block import NEVER, Assays, Block, Readings
 from softassay.signals.expressions import Expression
+from softassay.signals.kinds import closest_kind
 from softassay.signals.layout import Column, Layout, Target
 from softassay.signals.names import find_name, folded
 
@@ -19,23 +20,33 @@ UNKNOWN_LEVEL = -1.0
 _WIDEST_TIE = 1_000_000
 
 
-def line_up(layout: Layout, tables: Sequence[Table], after: int = NEVER) -> tuple[Block, Table]:
-    """Return the block, and the fastest table, whose rows it has. `after` is the clock reached so far."""
+def line_up(
+    layout: Layout, tables: Sequence[Table], after: int = NEVER, waiting: Readings | None = None
+) -> tuple[Block, Table, Readings]:
+    """Return the block, the table whose rows it has, and the readings that are not known by its end.
+
+    `after` is the clock reached so far, and `waiting` what was not known by then.
+    """
     homes = [home_of(column.name, tables) for column in layout.columns]
-    if absent := [column.name for column, home in zip(layout.columns, homes, strict=True) if home is None]:
-        raise _absent(absent, tables)
-    found = [(column, *home) for column, home in zip(layout.columns, homes, strict=True) if home]
-    main = fastest([table for table in tables if any(table is home for _, home, _ in found)])
-    shift = min(column.known_after for column, table, _ in found if table is main)
+    main = _main_table(layout, tables, homes)
+    # Once running, a slow table need only be given when it has news.
+    paced = layout.files[0].columns if layout.files and after != NEVER else None
+    needed = (each.name for each, home in zip(layout.columns, homes, strict=True) if home is None)
+    if absent := [name for name in needed if paced is None or name in paced or main is None]:
+        raise absent_columns(absent, tables)
+    assert main is not None
+    shift = layout.rows_known_after
     clock = _row_clock(layout, main, shift, after)
 
-    values = np.empty((len(found), len(clock)))
-    for row, (column, table, name) in zip(values, found, strict=True):
-        readings = _numbers(column, table, name)
-        if table is main and column.known_after == shift:
-            row[:] = readings
-        else:
-            _place(row, clock, readings, _clock_beside(table, main) + column.known_after, column.hold)
+    values, earlier, later = np.empty((len(homes), len(clock))), waiting or Readings.none(), Readings.none()
+    for index, (row, column, home) in enumerate(zip(values, layout.columns, homes, strict=True)):
+        if home and home[0] is main and column.known_after == shift:
+            row[:] = numbers_of(column, *home)
+            continue
+        readings = earlier[earlier.column == index]
+        if home:
+            readings += _readings(index, column, *home, main)
+        later += _place(row, clock, readings, column.hold)
 
     assays = Assays.none()
     for index, target in enumerate(layout.targets):
@@ -44,7 +55,17 @@ def line_up(layout: Layout, tables: Sequence[Table], after: int = NEVER) -> tupl
             beside = home[0].times is not main.times or (main.times is None and len(tables) > 1)
             row_clock = _clock_beside(home[0], main) if beside else clock - shift
             assays += _assays(index, target, *home, row_clock, layout.timed)
-    return Block(clock, values, assays[np.argsort(assays.sampled, kind="stable")]), main
+    return Block(clock, values, assays[np.argsort(assays.sampled, kind="stable")]), main, later
+
+
+def _main_table(
+    layout: Layout, tables: Sequence[Table], homes: Sequence[tuple[Table, str] | None]
+) -> Table | None:
+    """The kind that set the pace in the fit: a few rows cannot show which table is the fastest."""
+    kinds = [kind.columns for kind in layout.files]
+    alike = [table for table in tables if len(tables) > 1 and closest_kind(table, kinds) == 0]
+    used = [table for table in tables if any(home and table is home[0] for home in homes)]
+    return fastest(alike or used) if alike or used else None
 
 
 def with_formula(table: Table, name: str, text: str | None) -> Table:
@@ -54,12 +75,21 @@ def with_formula(table: Table, name: str, text: str | None) -> Table:
     formula = Expression(text)
     spellings = {operand: find_name(operand, table.frame.columns) for operand in formula.names}
     operands = {
-        operand: _numbers(Column(operand), table, spelt) for operand, spelt in spellings.items() if spelt
+        operand: numbers_of(Column(operand), table, spelt) for operand, spelt in spellings.items() if spelt
     }
     if len(operands) < len(spellings):
         return table
     values = pl.Series(name, formula.evaluate(operands, {}, table.frame.height), nan_to_null=True)
-    return replace(table, frame=table.frame.with_columns(values))
+    table = replace(table, frame=table.frame.with_columns(values))
+    if table.results is None or table.times is None:
+        return table
+    # It is reported with the last of its parts.
+    parts = table.results.filter(pl.col("quantity").is_in(list(spellings.values())))
+    last = pl.when(pl.col("reported").is_not_null().all()).then(pl.col("reported").max())
+    own = pl.DataFrame({"sampled": table.times.clock, "value": values}).drop_nulls()
+    own = own.join(parts.group_by("sampled").agg(last), on="sampled", how="left", maintain_order="left")
+    own = own.with_columns(quantity=pl.lit(name), final=True)
+    return replace(table, results=pl.concat([table.results, own], how="diagonal_relaxed"))
 
 
 def usual_step(clock: Ints) -> int:
@@ -101,7 +131,7 @@ def _count(table: Table, name: str) -> int:
     return 0 if name in table.empty_columns else table.frame[name].count()
 
 
-def _absent(names: list[str], tables: Sequence[Table]) -> InputError:
+def absent_columns(names: list[str], tables: Sequence[Table]) -> InputError:
     place = ", ".join(table.source for table in tables)
     known = [name for table in tables for name in table.frame.columns]
     near = unknown_column(names[0], known, place).message.params.get("near")
@@ -125,13 +155,18 @@ def _clock_beside(table: Table, main: Table) -> Ints:
     for each in (table, main):
         if each.times is None:
             raise InputError("signals.cannot_line_up", place=each.source)
-    assert table.times and main.times
-    if table.times.stamps.dtype != main.times.stamps.dtype:
-        raise InputError("signals.mixed_zones", places=[table.source, main.source])
+    assert table.times
+    check_zones([table, main])
     return table.times.clock
 
 
-def _numbers(column: Column, table: Table, name: str) -> Floats:
+def check_zones(tables: Sequence[Table]) -> None:
+    by_zone = {table.times.stamps.dtype: table.source for table in tables if table.times}
+    if len(by_zone) > 1:
+        raise InputError("signals.mixed_zones", places=list(by_zone.values()))
+
+
+def numbers_of(column: Column, table: Table, name: str) -> Floats:
     if name in table.empty_columns:
         return np.full(table.frame.height if table.times is None else len(table.times.clock), np.nan)
     series = table.frame[name]
@@ -143,15 +178,29 @@ def _numbers(column: Column, table: Table, name: str) -> Floats:
     return series.cast(pl.Float64, strict=False).to_numpy()
 
 
-def _place(row: Floats, clock: Ints, readings: Floats, known: Ints, hold: int) -> None:
-    """Put each reading on the first row at which it was known, unless it is stale by then."""
-    places = np.searchsorted(clock, known)
-    usable = ~np.isnan(readings) & (places < len(clock))
-    usable[usable] = clock[places[usable]] - known[usable] <= hold
-    places, readings = places[usable], readings[usable]
-    latest = np.diff(places, append=-1) != 0
+def _readings(index: int, column: Column, table: Table, name: str, main: Table) -> Readings:
+    """A column's values, each with the time at which it became known."""
+    known = _clock_beside(table, main) + column.known_after
+    values = numbers_of(column, table, name)
+    if table is not main and (results := reported_results(table, name)) is not None:
+        results = results.with_columns(pl.col("reported").fill_null(pl.col("sampled") + column.known_after))
+        results = results.sort("reported", maintain_order=True)
+        # A result that was overtaken by a later sample's is no news.
+        results = results.filter(pl.col("sampled") == pl.col("sampled").cum_max())
+        known = np.maximum(results["reported"].to_numpy(), results["sampled"].to_numpy())
+        values = results["value"].to_numpy()
+    return Readings(np.full(len(known), index), known, values)[~np.isnan(values)]
+
+
+def _place(row: Floats, clock: Ints, readings: Readings, hold: int) -> Readings:
+    """Put each reading on the first row at which it was known, unless stale by then. Return the rest."""
+    readings = readings[np.argsort(readings.known, kind="stable")]
+    due = readings[readings.known <= clock[-1]]
+    places = np.searchsorted(clock, due.known)
+    usable = (np.diff(places, append=-1) != 0) & (clock[places] - due.known <= hold)
     row[:] = np.nan
-    row[places[latest]] = readings[latest]
+    row[places[usable]] = due.value[usable]
+    return readings[len(due) :]
 
 
 def _assays(index: int, target: Target, table: Table, name: str, clock: Ints, timed: bool) -> Assays:
@@ -160,7 +209,7 @@ def _assays(index: int, target: Target, table: Table, name: str, clock: Ints, ti
     final, stated = np.ones(len(values), np.bool_), np.full(len(values), NEVER)
     if timed and (results := reported_results(table, name)) is not None:
         stated = results["reported"].fill_null(NEVER).to_numpy()
-        if results.height != len(values) or not results["final"].all():
+        if not (np.array_equal(results["value"].to_numpy(), values) and results["final"].all()):
             sampled, values, final = (results[part].to_numpy() for part in ("sampled", "value", "final"))
     sampled = sampled + target.sampled_after
     reported = np.where(stated == NEVER, sampled + target.lab_delay, np.maximum(stated, sampled))

@@ -1,0 +1,78 @@
+"""Estimates as the caller wants them: beside their times and keys, and a row for each row given."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from softassay.arrays import Ints
+from softassay.history.read import read_table
+from softassay.history.table import Table
+from softassay.messages import say
+from softassay.recipe.sources import ReadOptions
+from softassay.signals.heats import Joined, keys_of
+from softassay.signals.names import find_name
+
+_ROW = "position given"
+
+
+def labelled(estimates: pl.DataFrame, main: Table, key: str | None) -> pl.DataFrame:
+    labels = [main.times.stamps.alias("time")] if main.times else []
+    if key and find_name(key, main.frame.columns):
+        keys = keys_of(main, key)
+        labels.append(keys.alias(f"{key} (key)") if key in ("time", *estimates.columns) else keys)
+    return pl.DataFrame([*labels, *estimates.get_columns()])
+
+
+def by_heat(estimates: pl.DataFrame, joined: Joined) -> pl.DataFrame:
+    """Mark the heats that are in progress, and add those that could not be placed in time."""
+    status, reason, note = pl.col("status"), pl.col("reason"), pl.lit(str(say("heats.in_progress")))
+    early = pl.int_range(pl.len()) >= estimates.height - joined.in_progress
+    estimates = estimates.with_columns(
+        status=pl.when(early & (status == "good")).then(pl.lit("uncertain")).otherwise(status),
+        reason=pl.when(early)
+        .then(pl.concat_str(note, reason, separator="; ", ignore_nulls=True))
+        .otherwise(reason),
+    )
+    if joined.table.times:
+        estimates = estimates.with_columns(
+            pl.when(early).then(pl.col("time") - pl.duration(microseconds=1)).otherwise("time").alias("time")
+        )
+    keys = joined.unplaced.alias(estimates.columns[joined.table.times is not None])
+    unplaced = keys.to_frame().with_columns(status=pl.lit("bad"), reason=pl.lit(str(say("heats.unplaced"))))
+    return pl.concat([estimates, unplaced], how="diagonal")
+
+
+def as_given(estimates: pl.DataFrame, main: Table, data: Any) -> pl.DataFrame:
+    """In the order that the rows came in. One without a readable time gets no estimate, but keeps its row."""
+    rows = np.arange(estimates.height) if main.file_rows is None else np.argsort(main.file_rows)
+    lost = np.array(main.untimed_rows, np.int64)
+    rows = np.insert(rows, lost - np.arange(len(lost)), -1)
+    if hasattr(data, "iloc") and main.times and main.layout != "paired" and len(rows) != len(data):
+        rows = _rows_by_time(main, data)
+    untimed = pl.DataFrame({"status": ["bad"], "reason": [str(say("signals.no_time"))]})
+    return pl.concat([estimates, untimed], how="diagonal")[rows] if (rows < 0).any() else estimates[rows]
+
+
+def _rows_by_time(main: Table, data: Any) -> Ints:
+    """For each row of a pandas frame that is long or has empty rows, the estimate at its time, or -1."""
+    assert main.times
+    times = data[[name for name in data.columns if find_name(main.times.name, [str(name)])][:1]]
+    numbered = (data if main.layout == "wide" else times).copy()
+    numbered[_ROW] = np.arange(len(data))
+    zone = getattr(main.times.stamps.dtype, "time_zone", None)
+    table = read_table(numbered, ReadOptions(date_order=main.date_order))
+    rows, places = np.full(len(data), -1), table.frame[_ROW].cast(pl.Int64).to_numpy()
+    if len(places) == len(main.times.clock):
+        rows[places] = np.arange(len(places))
+    elif table.times and zone == getattr(table.times.stamps.dtype, "time_zone", None):
+        rows[places] = np.searchsorted(main.times.clock, table.times.clock, side="right") - 1
+    return rows
+
+
+def same_kind(estimates: pl.DataFrame, data: Any, same_rows: bool) -> Any:
+    """A pandas frame for a pandas frame."""
+    if not hasattr(data, "iloc"):
+        return estimates
+    columns = {each.name: each.to_list() if each.name == "time" else each.to_numpy() for each in estimates}
+    return type(data)(columns, index=data.index if same_rows and len(data) == estimates.height else None)
