@@ -14,7 +14,7 @@ from softassay.fitting.accounts import account, account_for_logs
 from softassay.fitting.heats import joins_heats, plan_heats
 from softassay.fitting.naming import as_in_data, check_units
 from softassay.fitting.planning import clock_of, file_kind, plan_layout
-from softassay.fitting.roles import Role, assign_roles, sort_columns
+from softassay.fitting.roles import Role, assign_roles, check_clocks, sort_columns
 from softassay.fitting.study import Study, check_count, study_target
 from softassay.history.table import Table
 from softassay.messages import Message, say
@@ -49,18 +49,11 @@ def prepare(recipe: Recipe, gathered: Sequence[Gathered]) -> Dataset:
     if joins_heats(recipe, gathered):
         return _prepare_heats(recipe, gathered)
     if len(gathered) > 1:
-        _check_all_timed(recipe, [each.table for each in gathered])
+        check_clocks(recipe, gathered)
         return _prepare(recipe, gathered)
     table, source = gathered[0].table, gathered[0].source
     serial = None if recipe.unordered else serial_column(table, recipe.key)
     return _prepare(recipe, [Gathered(oldest_first(table, serial), source)], serial=serial)
-
-
-def _check_all_timed(recipe: Recipe, tables: Sequence[Table]) -> None:
-    if untimed := [table for table in tables if not table.times or recipe.unordered]:
-        shared = [name for name in tables[0].frame.columns if all(name in each.frame for each in tables)]
-        code = "signals.join_by_key" if shared else "signals.cannot_line_up"
-        raise InputError(code, place=untimed[0].source, key=shared[:1])
 
 
 def _prepare_heats(recipe: Recipe, gathered: Sequence[Gathered]) -> Dataset:
@@ -128,6 +121,8 @@ def _leaks(study: Study, lab: Role, inputs: Sequence[str]) -> dict[str, Message]
         beside = [name for name in columns if name in frame.columns]
         for name in leaks.named_alike(target, [name for name in beside if name in numeric]):
             found[name] = say("dropped.named_alike", name=target)
+        for name in {*leaks.listed_among(frame.columns, {target, *found})} & {*beside}:
+            found[name] = say("dropped.listed_among", name=target)
         for name in leaks.sampled_together(frame, target, beside, study.target.held):
             found[name] = say("dropped.sampled_together", name=target)
     operands = Expression(study.target.formula).names if study.target.formula else []

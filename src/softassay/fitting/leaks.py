@@ -1,7 +1,7 @@
 """Finding inputs that give the answer away, and that the plant would not have in time."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 import polars as pl
@@ -13,6 +13,7 @@ from softassay.signals.names import folded
 _MANY = 0.25
 _FEWEST_MATCHES = 5
 _NEIGHBOURS = 3
+_BLOCK = 5
 _METALS = "Ag Al As Au Ba Bi Ca Cd Co Cr Cu Fe Li Mg Mn Mo Na Nb Ni Pb Pd Pt Sb Se Si Sn Ti Zn Zr"
 _ELEMENT = "(?:" + "|".join(_METALS.split()) + ")"
 _COMPOUND = rf"(?:{_ELEMENT}|[BKPV])\d?O\d?|[TM]?{_ELEMENT}|Al[st]|Ceq|LOI|[Bb]asicity|碱度"
@@ -101,12 +102,26 @@ def named_alike(target: str, names: Sequence[str]) -> list[str]:
             kin = {name: found for name, found in kin.items() if found["clear"] or found[0] in "CPS"}
         # So are T, P and F after a name such as `Outlet`.
         instruments = not clear and {part[0], *(found[0] for found in kin.values())} & {*"TPFL"}
-        if kin and len(kin) < len(names) and (any(frame) or clear >= 2) and not instruments:
+        if kin and (any(frame) or (clear >= 2 and len(kin) < len(names))) and not instruments:
             return list(kin)
     return []
 
 
+def listed_among(columns: Sequence[str], results: Collection[str]) -> list[str]:
+    """A lone column between two results, in a table's block of results of one sample, is one of them."""
+    if len(results) < _BLOCK:
+        return []
+    trios = zip(columns, columns[1:], columns[2:], strict=False)
+    return [
+        name for left, name, right in trios if left in results and right in results and name not in results
+    ]
+
+
 def _substances(name: str) -> list[re.Match[str]]:
+    # Total iron is also written T(Fe) and T.Fe, and a ratio of two substances is as much a result as they.
+    name = re.sub(
+        rf"(?<![A-Za-z\d])({_COMPOUND})\s*/\s*(?:{_COMPOUND})", r"\1", re.sub(r"T[(.]Fe\)?", "TFe", name)
+    )
     return list(_ANALYTE.finditer(_UNIT.sub(" ", name)))
 
 

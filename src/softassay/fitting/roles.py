@@ -8,13 +8,16 @@ import polars as pl
 
 from softassay.arrays import Ints
 from softassay.errors import InputError
+from softassay.fitting.naming import listed
 from softassay.history.table import Table, Times
 from softassay.messages import Message, say
 from softassay.recipe.recipe import Recipe, Source
 from softassay.recipe.spans import microseconds
 from softassay.results import Dropped
 from softassay.signals.gather import Gathered
+from softassay.signals.kinds import shared_columns
 from softassay.signals.lineup import home_of, lab_of, table_step, usual_step, with_formula
+from softassay.signals.names import lookup
 
 DAY = 86_400_000_000
 MOST_LEVELS = 50
@@ -33,6 +36,23 @@ class Role:
     complete_after: int
     """From a stamp until its period is over."""
     known_after: int
+
+
+def check_clocks(recipe: Recipe, gathered: Sequence[Gathered]) -> None:
+    """Tables are lined up by their stamps, so each needs some, and they must not be the starts of events."""
+    if untimed := [each.table for each in gathered if not each.table.times or recipe.unordered]:
+        shared = shared_columns([each.table for each in gathered])
+        code = "signals.join_by_key" if shared else "signals.cannot_line_up"
+        raise InputError(code, place=untimed[0].source, key=shared[:1])
+    for table, source in ((each.table, each.source) for each in gathered):
+        has_target = any(
+            lookup(name, table.frame.columns) for name in listed(recipe.target, table.frame.columns)
+        )
+        if not table.times or table.results is not None or has_target or source.period:
+            continue
+        for series in (series for series in table.frame if series.dtype == table.times.stamps.dtype):
+            if 2 * (series > table.times.stamps).sum() > len(series) and source.known_after is None:
+                raise InputError("signals.lasting_events", place=table.source, end=series.name)
 
 
 def assign_roles(recipe: Recipe, gathered: Sequence[Gathered]) -> list[Role]:

@@ -16,6 +16,7 @@ from softassay.recipe.recipe import Recipe
 from softassay.recipe.spans import spell_span
 from softassay.recipe.toml import plain_settings
 from softassay.sensor.sensor import Sensor
+from softassay.signals.kinds import shared_columns
 
 _NOT_FOUND = ("verdict.delay_stated", "verdict.no_delay_shown", "verdict.delay_unclear")
 _MOST_LISTED = 300
@@ -50,7 +51,8 @@ def starter_recipe(recipe: Recipe, tables: Sequence[Table], folder: Path, sensor
     settings["target"] = list(sensor.targets) if sensor else ""
     if len(tables) > 1 and not all(table.times for table in tables):
         settings = _for_heats(tables) | settings
-    tag = next((s.name for table in tables for s in table.frame if s.dtype == pl.Float64), "TAG")
+    numbers = [series.name for table in tables for series in table.frame if series.dtype == pl.Float64]
+    tag = next((name for name in numbers if name not in (settings.get("key"), *settings["target"])), "TAG")
     timed = any(table.times for table in tables)
     examples = {
         "lab_delay": "4h" if timed else 1,
@@ -71,10 +73,10 @@ def starter_recipe(recipe: Recipe, tables: Sequence[Table], folder: Path, sensor
 
 
 def _for_heats(tables: Sequence[Table]) -> dict[str, str]:
-    shared = [name for name in tables[0].frame.columns if all(name in table.frame for table in tables)]
+    shared = shared_columns(tables)
     logs = [table for table in tables if table.times and table.frame.width > 1]
     if not (shared and logs):
-        return {"key": name for name in shared[:1]}
+        return {"key": shared[0]} if shared else {}
     # Of the logs, that of the measurements is usually the narrowest.
     names = min(logs, key=lambda table: table.frame.width).frame.drop(shared[0]).columns
     return {"key": shared[0], "estimate_at": f"last({names[-1]})"}

@@ -36,7 +36,7 @@ _COMPARISONS: dict[type, Any] = {
 _OF_ONE: dict[str, Any] = {"abs": np.abs, "sqrt": np.sqrt, "log": np.log, "log10": np.log10, "exp": np.exp}
 _OF_SEVERAL: dict[str, Any] = {"min": np.minimum, "max": np.maximum}
 _TOKEN = re.compile(
-    r"""`(?P<quoted>[^`]+)`|"[^"]*"|'[^']*'|\d[\w.]*|(?P<bare>[^\W\d]\w*)(?P<call>\s*\()?|[<>=!]+|\^"""
+    r"""`(?P<quoted>[^`]+)`|"[^"]*"|'[^']*'|\d[\w.]*|(?P<bare>[^\W\d]\w*)(?P<call>\s*\()?|[<>=!]+|[\^#]"""
 )
 _KEYWORDS = ("and", "or", "not", "if", "else")
 _SPREADSHEET = {"^": "**", "=": "==", "<>": "!="}
@@ -80,6 +80,9 @@ class Expression:
         if name := _column(token):
             self.names.append(name)
             return f" _{len(self.names) - 1} "
+        if token[0] == "#":
+            # Python would take the rest of a name such as 1#风机 for a comment.
+            raise SyntaxError
         return token[0].lower() if token["bare"] else _SPREADSHEET.get(token[0], token[0])
 
     def _value(self, node: ast.expr, columns: Mapping[str, Floats], levels: Levels, depth: int) -> Any:

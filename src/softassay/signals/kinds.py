@@ -21,3 +21,7 @@ def likeness(table: Table, columns: Sequence[str], besides: str | None = None) -
 def closest_kind(table: Table, kinds: Sequence[Sequence[str]], besides: str | None = None) -> int | None:
     scores = [likeness(table, columns, besides) for columns in kinds]
     return scores.index(max(scores)) if any(scores) else None
+
+
+def shared_columns(tables: Sequence[Table]) -> list[str]:
+    return [name for name in tables[0].frame.columns if all(name in table.frame for table in tables)]

@@ -41,7 +41,7 @@ def line_up(
     values, earlier, later = np.empty((len(homes), len(clock))), waiting or Readings.none(), Readings.none()
     for index, (row, column, home) in enumerate(zip(values, layout.columns, homes, strict=True)):
         if home and home[0] is main and column.known_after == shift:
-            row[:] = numbers_of(column, *home)
+            numbers_of(column, *home, out=row)
             continue
         readings = earlier[earlier.column == index]
         if home:
@@ -166,16 +166,19 @@ def check_zones(tables: Sequence[Table]) -> None:
         raise InputError("signals.mixed_zones", places=list(by_zone.values()))
 
 
-def numbers_of(column: Column, table: Table, name: str) -> Floats:
-    if name in table.empty_columns:
-        return np.full(table.frame.height if table.times is None else len(table.times.clock), np.nan)
-    series = table.frame[name]
+def numbers_of(column: Column, table: Table, name: str, out: Floats | None = None) -> Floats:
+    """NaN where there is no value. A category is its index among the column's levels."""
+    rows = table.frame.height if table.times is None else len(table.times.clock)
+    series = table.frame.get_column(name, default=None)
+    series = pl.repeat(None, rows, dtype=pl.Float64, eager=True) if series is None else series
     if column.levels:
         text = series.cast(pl.String)
         codes = {folded(level): float(code) for code, level in enumerate(column.levels)}
         by_text = {level: codes.get(folded(level), UNKNOWN_LEVEL) for level in text.drop_nulls().unique()}
         series = text.replace_strict(by_text, default=None, return_dtype=pl.Float64)
-    return series.cast(pl.Float64, strict=False).to_numpy()
+    # Chunk by chunk, so that a large column is copied only once.
+    chunks = series.cast(pl.Float64, strict=False).get_chunks()
+    return np.concatenate([chunk.to_numpy() for chunk in chunks], out=out)
 
 
 def _readings(index: int, column: Column, table: Table, name: str, main: Table) -> Readings:

@@ -27,7 +27,7 @@ def serial_column(table: Table, key: str | None) -> str | None:
 def oldest_first(table: Table, serial: str | None) -> Table:
     """Otherwise a later heat's result would serve an earlier one's estimate."""
     spelt = serial and find_name(serial, table.frame.columns)
-    if table.times or not spelt or _trend(table.frame[spelt]) >= 0:
+    if table.times or not spelt or _trend(table.frame[spelt]) > -0.5:
         return table
     notes = (*table.notes, say("signals.newest_first", name=spelt))
     rows = np.arange(table.frame.height)[::-1]
@@ -36,7 +36,10 @@ def oldest_first(table: Table, serial: str | None) -> Table:
 
 def _trend(series: pl.Series) -> float:
     """From -1 if the number in it always falls to 1 if it always rises."""
+    given = series.count()
     if series.dtype == pl.String:
-        series = series.str.replace_all(r"\D", "").cast(pl.Float64, strict=False)
-    steps = np.sign(np.diff(series.drop_nulls().cast(pl.Float64).to_numpy()))
-    return float(steps.sum() / max(np.abs(steps).sum(), 1))
+        # A time of day, or a label with one, starts again and again.
+        series = series.filter(~series.str.contains(":")).str.replace_all(r"\D", "")
+    numbers = series.cast(pl.Float64, strict=False).drop_nulls().to_numpy()
+    steps = np.sign(np.diff(numbers))
+    return float(steps.sum() / max(np.abs(steps).sum(), 1)) if 2 * len(numbers) > given else 0.0
