@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose
-from simulated import START, changed, numbers
+from simulated import START, changed, numbers, times
 
 import softassay
 from softassay.fitting.dataset import prepare
@@ -143,6 +143,26 @@ def test_additions_by_material(tmp_path):
     assert rows.select("a", "latest").drop_nulls().rows() == [(5, "a"), (0, "b")]
 
 
+def test_a_target_may_be_derived_from_a_result_and_what_came_before(tmp_path):
+    settings = {"target": "rise", "derived": {"rise": "final - opening"}, "lab_delay": "2min"}
+    study = prepare(*gathered(sources(tmp_path, ladle()), **settings)).studies[0]
+    rises = ladle()["dips"].group_by("heat").agg(pl.col("temp").last() - pl.col("temp").first())
+    assert_allclose(np.sort(study.pairs.value), rises["temp"].sort())
+
+
+def test_a_lost_reading_is_not_taken_for_a_blank_that_means_zero(sensor):
+    dips, arcs, lime = later()
+    lost = changed(arcs.with_columns(pl.col("power").cast(pl.String)), "power", 5, "Bad")
+    lacking = sensor.predict([dips, lost, lime]).filter(pl.col("reason").str.contains("missing: energy"))
+    assert lacking["heat"].to_list() == [str(arcs["heat"][5])]
+
+
+def test_two_different_totals_for_a_heat_are_refused(tmp_path):
+    lime = pl.concat([ladle()["lime"], ladle()["lime"][0].with_columns(lime=7.0)])
+    with pytest.raises(softassay.InputError, match="how to combine them"):
+        prepare(*gathered(sources(tmp_path, ladle() | {"lime": lime})))
+
+
 def test_totals_are_not_known_by_default(tmp_path):
     files = sources(tmp_path, ladle(), known_at=None)
     dataset = prepare(*gathered(files))
@@ -241,6 +261,15 @@ def test_rows_of_one_heat_never_straddle_a_split(unordered):
     heat = dips.sort("time", maintain_order=True)["heat"].to_numpy()[dataset.studies[0].pairs.row]
     for fold in make_folds(dataset.studies[0], dataset.groups, None):
         assert not {*heat[fold.train]} & {*heat[fold.test]}
+
+
+def test_a_key_that_only_the_lab_file_has_keeps_its_samples_together(rng):
+    readings = pl.DataFrame({"time": times(600), "flow": rng.normal(size=600)})
+    lab = pl.DataFrame({"time": times(600)[::6], "cast": np.arange(100) // 7, "S": rng.normal(size=100)})
+    recipe = validated(Recipe, {"target": "S", "key": "cast"}, "the test")
+    dataset = prepare(recipe, gather(recipe, as_sources([readings, lab])))
+    for fold in make_folds(dataset.studies[0], dataset.groups, None):
+        assert not {*(fold.train // 7)} & {*(fold.test // 7)}
 
 
 @pytest.mark.parametrize(

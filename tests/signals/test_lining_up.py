@@ -180,6 +180,8 @@ def test_a_held_value_is_one_assay_but_equal_results_in_a_lab_sheet_are_several(
     fast, lab = plant()["fast"], plant()["lab"]
     held = fast.join(lab, on="time", how="left").sort("time").with_columns(pl.col("FeO").forward_fill())
     assert fit(held).result.targets[0].assays == lab.height
+    beside_another = fit([held.drop("fan"), fast.drop("coke")])
+    assert beside_another.result.targets[0].assays == lab.height and "coke" in beside_another.inputs
     twice = lab.with_columns(pl.col("FeO").gather(ROW // 2 * 2))
     assert fit([fast, twice]).result.targets[0].assays == lab.height
 
@@ -296,3 +298,9 @@ def test_a_file_with_the_newest_heat_first_is_taken_from_the_bottom():
     forward, backward = (fit(each, target="lime", lab_delay=1) for each in (frame, frame.reverse()))
     assert rmse(backward) == rmse(forward)
     assert backward.predict(frame.reverse()).equals(forward.predict(frame).reverse())
+
+
+def test_columns_done_side_by_side_give_the_same_numbers(monkeypatch):
+    expected = fitted().predict(later())
+    monkeypatch.setattr("softassay.signals.side_by_side._CELLS_WORTH_THREADS", 0)
+    assert fitted().predict(later()).equals(expected)

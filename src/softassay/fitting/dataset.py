@@ -101,7 +101,7 @@ def _prepare(recipe: Recipe, gathered: Sequence[Gathered], **facts: Any) -> Data
 
     sources = tuple(account(role, layout, state.rejected, roles) for role in roles)
     utc = main.times is not None and main.times.stamps.dtype != pl.Datetime("us")
-    groups, test_from = _groups(recipe, main), _test_from(recipe, main, timed)
+    groups, test_from = _groups(recipe.key, main, studies, labs), _test_from(recipe, main, timed)
     return Dataset(layout, tuple(inputs), studies, groups, test_from, tuple(dropped), suspects, sources, utc)
 
 
@@ -149,11 +149,20 @@ def _leaks(study: Study, lab: Role, inputs: Sequence[str]) -> dict[str, Message]
     return found
 
 
-def _groups(recipe: Recipe, main: Table) -> Ints | None:
-    if recipe.key is None or recipe.key not in main.frame.columns:
+def _groups(key: str | None, main: Table, studies: Sequence[Study], labs: Sequence[Role]) -> Ints | None:
+    """A row that names no heat is a group of its own."""
+
+    def ranks(table: Table) -> Ints:
+        return table.frame[key or ""].rank("dense").cast(pl.Int64).fill_null(0).to_numpy(writable=True)
+
+    if key is None:
         return None
-    ranks = main.frame[recipe.key].rank("dense").cast(pl.Int64).fill_null(0).to_numpy()
-    return np.where(ranks > 0, ranks, -1 - np.arange(len(ranks)))
+    groups = ranks(main) if key in main.frame else np.zeros(len(studies[0].rows.clock), np.int64)
+    for study, table in zip(studies, (lab.table for lab in labs), strict=True):
+        if key not in main.frame and key in table.frame and table.times:
+            at = np.searchsorted(table.times.clock, study.stamps).clip(max=table.frame.height - 1)
+            groups[study.pairs.row] = ranks(table)[at]
+    return np.where(groups > 0, groups, -1 - np.arange(len(groups)))
 
 
 def _test_from(recipe: Recipe, main: Table, timed: bool) -> int | None:

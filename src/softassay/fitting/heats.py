@@ -40,7 +40,10 @@ class Planned:
 
 def joins_heats(recipe: Recipe, gathered: Sequence[Gathered]) -> bool:
     untimed = len(gathered) > 1 and any(each.table.times is None for each in gathered)
-    return bool(recipe.estimate_at or recipe.per_heat or (recipe.key and untimed))
+    declared = any(each.source.blank_is_zero or each.source.known_at for each in gathered)
+    if declared and not recipe.key:
+        raise InputError("heats.key_needed", setting="A file with blank_is_zero or known_at")
+    return bool(recipe.estimate_at or recipe.per_heat or declared or (recipe.key and untimed))
 
 
 def plan_heats(recipe: Recipe, gathered: Sequence[Gathered]) -> Planned:
@@ -54,11 +57,15 @@ class _Planner:
         self.known = [name for each in gathered for name in names_in(each.table)]
         self.key = resolve(recipe.key or "", self.known, self.place)
         defined = [*recipe.per_heat, *recipe.derived]
+        targets = listed(recipe.target, [*defined, *self.known])
         self.outcomes = [
             resolve(name, [*defined, *self.known], self.place)
-            for target in listed(recipe.target, [*defined, *self.known])
-            for name in self._operands(target)
+            for each in targets
+            for name in self._operands(each)
         ]
+        self.parts = tuple(
+            name for name in self.outcomes if not any(lookup(each, [name]) for each in targets)
+        )
         # Without times, the file of the results gives the heats their order.
         self.gathered.sort(key=lambda each: not {*self.outcomes} & {*each.table.frame.columns})
         self.tables = [each.table for each in self.gathered]
@@ -84,7 +91,7 @@ class _Planner:
         self._check_totals()
         logs = tuple(map(self._log, range(len(self.tables))))
         moment = self._anchor(recipe.estimate_at)
-        plan = HeatPlan(self.key, logs, moment, 0, microseconds(recipe.lab_delay))
+        plan = HeatPlan(self.key, logs, moment, 0, microseconds(recipe.lab_delay), self.parts)
         tables = dict(enumerate(self.tables))
         return Planned(replace(plan, pause=_pause(plan, tables)), tables, self._rest(), tuple(self.dropped))
 
@@ -149,7 +156,8 @@ class _Planner:
             reason = say("dropped.untimed_total", place=table.source)
             self.dropped += [Dropped(name, reason) for name in names if name not in self.outcomes]
             return
-        if table.times is None and len(repeated) and table.frame.n_unique() > keys.n_unique() + 1:
+        keyed = table.frame.filter(keys_of(table, self.key).is_not_null())
+        if table.times is None and len(repeated) and keyed.n_unique() > keys.n_unique():
             raise InputError("heats.repeated_key", place=table.source, key=repeated[0])
         for name in names:
             formula, several = Expression(f"`{name}`"), table.times and len(repeated) > len(keys) / 10
@@ -200,10 +208,11 @@ class _Planner:
                 plain_column(table, name, limits.get(name)) for name in used if name not in not_values
             ),
             summaries=tuple(summaries),
+            seldom_blank=tuple(each.name for each in table.frame if each.count() >= 0.95 * len(each)),
             blank_is_zero=source.blank_is_zero,
             known_at=self._anchor(source.known_at),
-            opens=any(each.function.endswith("first") and not each.outcome for each in summaries)
-            and any(each.outcome for each in summaries),
+            opens=any(each.function.endswith("first") for each in summaries)
+            and any(each.outcome and each.function == "last" for each in summaries),
         )
 
     def _rest(self) -> Recipe:
@@ -231,7 +240,10 @@ def _pause(plan: HeatPlan, tables: dict[int, Table]) -> int:
     results = next(each for each in events.values() if any(s.outcome for s in each.log.summaries))
     for each in events.values():
         if not np.isin(each.heat[each.heat >= 0], results.heat).any():
-            ours, theirs = (list(keys_of(own.table, plan.key).head(2)) for own in (each, results))
+            ours, theirs = (
+                list(keys_of(own.table, plan.key).unique(maintain_order=True).head(2))
+                for own in (each, results)
+            )
             place, other = each.table.source, results.table.source
             raise InputError("heats.no_common_key", place=place, other=other, ours=ours, theirs=theirs)
     heat = np.concatenate([each.heat for each in events.values() for _ in range(2)])

@@ -22,6 +22,7 @@ from softassay.signals.names import lookup
 DAY = 86_400_000_000
 MOST_LEVELS = 50
 _FEWEST_READINGS = 5
+_FASTEST_LAB = DAY // 48
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,8 @@ def assign_roles(recipe: Recipe, gathered: Sequence[Gathered]) -> list[Role]:
         targets = tuple(name for name, lab in labs.items() if lab is table)
         # A target in much the fastest table is a lab value that the historian keeps beside its tags.
         beside_readings = any(table_step(other) <= 1.5 * table_step(table) for other in others)
-        is_lab = source.role == "lab" or (source.role is None and bool(targets) and beside_readings)
+        like_a_lab = bool(targets) and beside_readings and not _is_historian(table, targets, others)
+        is_lab = source.role == "lab" or (source.role is None and like_a_lab)
         daily = table.times is not None and (
             table.times.dates_only or at_midnight(table.times, table.times.clock)
         )
@@ -75,6 +77,14 @@ def assign_roles(recipe: Recipe, gathered: Sequence[Gathered]) -> list[Role]:
         late = microseconds(source.known_after) if len(tables) > 1 else 0
         roles.append(Role(table, source, targets, is_lab, period, complete, complete + late))
     return roles
+
+
+def _is_historian(table: Table, targets: Sequence[str], others: Sequence[Table]) -> bool:
+    """As fast as any other table, faster than a lab works, and with a new result on few of its rows."""
+    if table.layout != "wide" or table_step(table) > min(_FASTEST_LAB, *map(table_step, others)):
+        return False
+    results = (table.frame[name].drop_nulls() for name in targets)
+    return all((each != each.shift()).sum() <= table.frame.height / 4 for each in results)
 
 
 def at_midnight(times: Times, clock: Ints) -> bool:

@@ -9,6 +9,7 @@ from softassay.arrays import Flags, Floats, Ints
 from softassay.compiled import compiled
 from softassay.signals.block import NEVER, Assays, Block, Rows
 from softassay.signals.layout import Bounds, Layout
+from softassay.signals.side_by_side import for_each_column
 
 REJECTIONS = ("signals.sentinel", "signals.beyond_limits", "signals.frozen", "signals.spike")
 _SENTINEL, _BEYOND_LIMITS, _FROZEN, _SPIKE = range(4)
@@ -45,12 +46,14 @@ class CleaningState:
 def clean(layout: Layout, state: CleaningState, block: Block) -> tuple[CleaningState, Rows, Assays, Assays]:
     """Return the new state, the rows, the assays to use and those rejected. Overwrites `block.values`."""
     readings, marks, rejected = state.readings.copy(), state.marks.copy(), state.rejected.copy()
-    columns = {}
-    for index, column in enumerate(layout.columns):
-        columns[column.name] = values = block.values[index]
-        rules = _rules(column.bounds, column.spike)
-        spans = (column.hold, column.frozen)
-        _clean_column(values, block.clock, rules, spans, readings[index], marks[index], rejected[index])
+
+    def clean_one(index: int) -> None:
+        column, memory = layout.columns[index], (readings[index], marks[index], rejected[index])
+        rules, spans = _rules(column.bounds, column.spike), (column.hold, column.frozen)
+        _clean_column(block.values[index], block.clock, rules, spans, *memory)
+
+    for_each_column(clean_one, *block.values.shape)
+    columns = {column.name: values for column, values in zip(layout.columns, block.values, strict=True)}
     for name, formula in layout.formulas.items():
         columns[name] = formula.evaluate(columns, layout.levels, len(block.clock))
 

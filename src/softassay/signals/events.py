@@ -146,6 +146,8 @@ class Events:
         spelt = find_name(column.name, [*self.table.frame.columns, *self.table.empty_columns])
         values = numbers_of(column, self.table, spelt) if spelt else np.full(len(self.heat), np.nan)
         filled = ~np.isnan(values)
+        if column.name in self.log.seldom_blank and self.table.unused.get(spelt or ""):
+            filled[:] = True
         if screen and not column.levels:
             values = np.where(~filled & self.log.blank_is_zero, 0, screened(values, column.bounds))
         return values, filled

@@ -95,17 +95,21 @@ def join_heats(plan: HeatPlan, tables: Mapping[int, Table]) -> Joined:
         for summary in (each for each in log.summaries if each.outcome):
             values, rows = own.outcome(summary)
             sampled = at_rows(own.start, rows, NEVER) if log.timed else np.maximum(latest, moment)
-            # A result that was in before the estimate is not what it estimates, nor is one of a heat that
-            # has gone on since.
-            overtaken = recent & (sampled < latest) & (summary.function != "first")
-            unlabelled = in_progress | (sampled < moment) | (overtaken & (own.latest < latest))
+            # The latest dip of a heat that is still going on elsewhere is not its final one.
+            going_on = in_progress | (recent & (own.latest < latest) & (summary.function != "first"))
+            # A result that was in before the estimate is not what it estimates.
+            early = sampled < moment
+            unlabelled = going_on | (early & (summary.name not in plan.parts))
             columns[summary.name] = values.set(pl.Series(unlabelled), None)
             taken[summary.name] = np.maximum(at_rows(own.end, rows, NEVER), sampled)
             if log.timed:
-                counted[rows[(rows >= 0) & ~unlabelled]] = False
+                counted[rows[(rows >= 0) & ~going_on & ~early]] = False
         unknown = pl.Series(_not_known_yet(log, events, moment))
         for summary in (each for each in log.summaries if not each.outcome):
             columns[summary.name] = own.summarise(summary, counted, moment).set(unknown, None)
+
+    settled = pl.Series(np.all([taken[name] < moment for name in plan.parts], axis=0).ravel())
+    columns |= {name: columns[name].set(settled, None) for name in plan.parts}
 
     order = np.lexsort((in_progress, moment))[: (moment < NOT_YET).sum()]
     source = " + ".join(table.source for table in tables.values())

@@ -118,6 +118,8 @@ class Log:
     known_at: Anchor | None = None
     opens: bool = False
     """A heat's first event here is an input, so that a lone event is not also its final measurement."""
+    seldom_blank: tuple[str, ...] = ()
+    """Columns in which a word such as "Bad" is a lost reading, and no way of writing "none"."""
 
     @property
     def input_columns(self) -> list[str]:
@@ -138,6 +140,8 @@ class HeatPlan:
     pause: int
     """A heat without an event for longer than this is over."""
     lab_delay: int
+    parts: tuple[str, ...] = ()
+    """The outcomes that a derived target is worked out from. Some may be known before the estimate."""
 
     def needs(self, index: int) -> bool:
         """Whether estimates need a log. One that only has results may be left out."""

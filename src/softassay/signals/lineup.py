@@ -14,6 +14,7 @@ from softassay.signals.expressions import Expression
 from softassay.signals.kinds import closest_kind
 from softassay.signals.layout import Column, Layout, Target
 from softassay.signals.names import find_name, folded
+from softassay.signals.side_by_side import for_each_column
 
 UNKNOWN_LEVEL = -1.0
 # Rows with equal stamps are set a microsecond apart. A step back by more than this is no such tie.
@@ -38,15 +39,21 @@ def line_up(
     shift = layout.rows_known_after
     clock = _row_clock(layout, main, shift, after)
 
-    values, earlier, later = np.empty((len(homes), len(clock))), waiting or Readings.none(), Readings.none()
-    for index, (row, column, home) in enumerate(zip(values, layout.columns, homes, strict=True)):
+    values, earlier = np.empty((len(homes), len(clock))), waiting or Readings.none()
+    later: dict[int, Readings] = {}
+
+    def fill(index: int) -> None:
+        column, home = layout.columns[index], homes[index]
         if home and home[0] is main and column.known_after == shift:
-            numbers_of(column, *home, out=row)
-            continue
+            numbers_of(column, *home, out=values[index])
+            return
         readings = earlier[earlier.column == index]
         if home:
             readings += _readings(index, column, *home, main)
-        later += _place(row, clock, readings, column.hold)
+        later[index] = _place(values[index], clock, readings, column.hold)
+
+    for_each_column(fill, *values.shape)
+    waiting = sum((later[index] for index in sorted(later)), Readings.none())
 
     assays = Assays.none()
     for index, target in enumerate(layout.targets):
@@ -55,7 +62,7 @@ def line_up(
             beside = home[0].times is not main.times or (main.times is None and len(tables) > 1)
             row_clock = _clock_beside(home[0], main) if beside else clock - shift
             assays += _assays(index, target, *home, row_clock, layout.timed)
-    return Block(clock, values, assays[np.argsort(assays.sampled, kind="stable")]), main, later
+    return Block(clock, values, assays[np.argsort(assays.sampled, kind="stable")]), main, waiting
 
 
 def _main_table(
