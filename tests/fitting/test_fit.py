@@ -28,6 +28,31 @@ def test_the_network_learns_a_curve_that_a_line_cannot(rng):
     assert scores["lm"] < 0.1 < 1 < scores["linear"]
 
 
+def test_a_tank_that_overflows_is_followed_from_its_inflow_alone(rng):
+    inflow, level = np.repeat(rng.uniform(0, 2, 60), 25), [0.5]
+    for now in inflow[1:]:
+        level.append(min(level[-1] + 0.03 * (now - np.sqrt(max(level[-1], 0))), 1.3))
+    frame = pl.DataFrame({"inflow": inflow, "level": level + 0.005 * rng.normal(size=1500)})
+    errors = [
+        error(
+            softassay.fit(frame[:1000], target="level", model=model).predict(frame)[1000:],
+            frame[1000:],
+            "level",
+        )
+        for model in ("auto", "linear")
+    ]
+    assert errors[0] < 0.3 * errors[1]
+
+
+def test_auto_ranks_the_published_methods_but_keeps_only_what_it_uses():
+    sensor = softassay.fit(kiln(150), target="lime")
+    board = sensor.result.targets[0].leaderboard
+    published = {"pls", "bp", "adaptive-bp", "wavelet", "rbf", "ga-bp"}
+    assert published < {each.name.split("/")[0] for each in board}
+    assert sum(each.weight for each in board) == pytest.approx(1)
+    assert not published & {each.name.split("/")[0] for each in sensor.estimators[0].members}
+
+
 def test_it_tells_which_inputs_matter_which_way_and_when():
     found = softassay.fit(kiln(), target="lime").result.targets[0].influences
     assert [(each.name, each.direction, each.lags) for each in found] == [

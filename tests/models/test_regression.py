@@ -2,15 +2,19 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy.optimize import approx_fprime
+from scipy.stats import skew
 from sklearn.cross_decomposition import PLSRegression
-from sklearn.ensemble import ExtraTreesRegressor, HistGradientBoostingRegressor
+from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.gaussian_process.kernels import Matern
 from sklearn.linear_model import BayesianRidge, Ridge
 
 from softassay.models import gaussian
+from softassay.models.bend import fit_bend
+from softassay.models.dynamic import RESTART, DynamicNetwork
+from softassay.models.free_run import FreeRunError
 from softassay.models.kalman import Head, bias_head
 from softassay.models.regression import Prior, fit_ridge, learn_prior, pls_path
-from softassay.models.trees import boosted_forest, extra_forest
+from softassay.models.trees import as_forest, fit_boosted
 
 
 @pytest.fixture
@@ -47,10 +51,41 @@ def test_pls_equals_scikit_learns(data, components):
 
 def test_stored_trees_equal_the_fitted_ones(data, rng):
     X = np.vstack([data[0], rng.normal(3, 3, (400, 6))])
-    boosted = HistGradientBoostingRegressor(max_iter=20, min_samples_leaf=3).fit(*data)
-    extra = ExtraTreesRegressor(5, random_state=0).fit(*data)
-    assert_allclose(boosted_forest(boosted).predict(X), boosted.predict(X))
-    assert_allclose(extra_forest(extra).predict(X), extra.predict(X))
+    fitted = ExtraTreesRegressor(5, random_state=0).fit(*data)
+    forest = as_forest([(each.tree_, each.tree_.value[:, 0, 0] / 5) for each in fitted.estimators_], 0.0)
+    assert_allclose(forest.predict(X), fitted.predict(X))
+
+
+def test_boosting_learns_an_interaction_and_keeps_a_stated_direction(rng):
+    X = rng.uniform(-1, 1, (900, 3))
+    y = 5 + X[:, 0] * X[:, 1]
+    forests = fit_boosted(X[:600], y[:600], (20, 180), rng)
+    assert np.sqrt(np.mean((sum(each.predict(X[600:]) for each in forests) - y[600:]) ** 2)) < 0.15 * y.std()
+    (rising,) = fit_boosted(X, y, (100,), rng, np.array([1, 0, 0]))
+    assert (rising.predict(X + np.array([0.3, 0, 0])) >= rising.predict(X)).all()
+
+
+def test_a_bend_keeps_the_order_and_removes_the_skew(rng):
+    X = np.exp(rng.normal(size=(500, 1)))
+    bent = fit_bend(X).predict(X)[:, 0]
+    assert (np.diff(bent[np.argsort(X[:, 0])]) > 0).all()
+    assert abs(bent.mean()) < 1e-9 and skew(bent) < skew(X[:, 0]) / 3
+
+
+def test_the_free_run_jacobian_matches_finite_differences(rng):
+    steps = np.ones(30, np.int64)
+    steps[[0, 12]], steps[5] = RESTART, 0
+    error = FreeRunError(2, 3, rng.normal(size=(30, 2)), steps, np.arange(0, 30, 2), rng.normal(size=15))
+    weights = 0.5 * rng.normal(size=error.cuts[-1])
+    assert_allclose(error.jacobian(weights), approx_fprime(weights, error.errors, 1e-7).T, atol=1e-5)
+
+
+def test_a_linear_dynamic_network_is_a_first_order_lag():
+    lag = DynamicNetwork(
+        np.array([0.2]), np.zeros((1, 3)), np.array([[0.0, 1, 0, 0]]), np.eye(4)[0], np.zeros(1)
+    )
+    signals = lag.run(lag.rest, np.ones((4, 1)), np.array([RESTART, 1, 3, 0]))[0]
+    assert_allclose(signals @ lag.output, 1 - 0.8 ** np.array([0, 1, 4, 4]))
 
 
 def test_the_gaussian_kernel_and_gradient_are_right(rng):

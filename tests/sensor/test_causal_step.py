@@ -20,6 +20,7 @@ CASES = {
     "heats": {"lab_delay": 1, "derived": {"ratio": "fuel / feed"}, "effort": "quick"},
     "held": {"lab_delay": 3, "horizon": 1, "model": "rbf"},
     "no lab": {"model": "lm"},
+    "dynamic": {"inputs": ["fuel", "feed"]},
     "unordered": {"unordered": True, "effort": "quick"},
 }
 
@@ -38,7 +39,7 @@ def case(name):
         frame = frame.with_columns(pl.col("lime").forward_fill())
     else:
         frame = changed(frame, "lime", [*rng.choice(len(frame), 60), *range(380, 400)], None)
-    if name == "clock":
+    if name in ("clock", "dynamic"):
         frame = frame.insert_column(0, times(len(frame))).filter(~pl.int_range(pl.len()).is_between(352, 362))
     if name == "heats":
         minutes = rng.choice([0, 20, 45, 130], len(frame)).cumsum()

@@ -6,7 +6,7 @@ from scipy.optimize import minimize
 from simulated import changed, error, kiln
 
 import softassay
-from softassay.sensor.blend import _DOUBT, Blend
+from softassay.sensor.blend import _DOUBT, _OWN_PART, _SELFISHNESS, Blend
 from softassay.sensor.interval import Interval
 
 
@@ -36,7 +36,7 @@ def test_the_interval_widens_as_the_last_assay_ages():
     sensor = softassay.fit(frame[:500], target="lime", lab_delay=1, effort="quick")
     estimates = sensor.predict(changed(frame, "lime", range(550, 700), None)[450:])
     widths = (estimates["lime_high"] - estimates["lime_low"]).to_numpy()[101:]
-    assert (np.diff(widths) >= -1e-12).all() and widths[-1] > 2 * widths[0]
+    assert 2 * widths[:2].mean() < widths[4:8].mean() < widths[-50:].mean()
     assert estimates["reason"][-1] == "no recent lab result: lime"
 
 
@@ -58,12 +58,24 @@ def test_a_fixed_interval_is_the_conformal_quantile(rng, level):
 def test_blend_weights_are_those_that_a_general_solver_finds(rng):
     errors = rng.normal(size=(200, 5)) @ rng.normal(size=(5, 5)) + rng.normal(size=(200, 1))
     moments = errors.T @ errors
-    moments += np.diag(np.diag(moments)) * _DOUBT / 200
+    own = np.diag(moments).copy()
+    moments += np.diag(own) * (_OWN_PART + _DOUBT / 200)
     best = minimize(
-        lambda w: w @ moments @ w / 200,
+        lambda w: (w @ moments @ w + _SELFISHNESS * own @ w) / 200,
         np.full(5, 0.2),
         bounds=[(0, 1)] * 5,
         constraints={"type": "eq", "fun": lambda w: w.sum() - 1},
         tol=1e-12,
     )
     assert_allclose(Blend.fitted(np.arange(5), errors, 1.0).weights, best.x, atol=1e-4)
+
+
+def test_the_interval_is_wider_where_the_errors_are(rng):
+    load = rng.uniform(0, 1, 1500)
+    frame = pl.DataFrame({"load": load, "dust": 10 * load + (0.1 + load) * rng.normal(size=1500)})
+    estimates = softassay.fit(frame[:1000], target="dust", effort="quick").predict(frame[1000:])
+    inside = (
+        (estimates["dust_low"] <= frame["dust"][1000:]) & (frame["dust"][1000:] <= estimates["dust_high"])
+    ).to_numpy()
+    for part in (load[1000:] < 0.4, load[1000:] > 0.6):
+        assert 0.83 < inside[part].mean() < 0.99

@@ -92,6 +92,8 @@ class _Search:
         near, far = self.taken[index]
         if gains[0, 1] >= gains.max() - _CONFIDENCE:
             near, far = 0, 1
+        elif self._robust_gain(index) < min(self.threshold, self.freedom / 5):
+            return Finding(None, False, float(gains.max()), scan)
         rivals = (edges[:, None] + edges - 1)[gains >= gains.max() - _CONFIDENCE] / 2
         clear = np.ptp(rivals) <= max(4, rivals.mean(), edges[-1] / 10) and rivals.max() < edges[-2]
         return Finding((int(edges[near]), int(edges[far])), bool(clear), float(gains.max()), scan)
@@ -103,6 +105,14 @@ class _Search:
     def _regressors(self, sums: Floats, given: Floats, without: int | None) -> Floats:
         windows = [sums[i, far] - sums[i, near] for i, (near, far) in self.taken.items() if i != without]
         return np.vstack([given, *windows]).T
+
+    def _robust_gain(self, index: int) -> float:
+        """The score test with White's variance, which a few coinciding outliers cannot pass."""
+        near, far = self.taken[index]
+        basis = np.linalg.qr(self._regressors(self.sums, self.given, index))[0]
+        pair = np.column_stack([self.sums[index, far] - self.sums[index, near], self.y])
+        products = (pair - basis @ (basis.T @ pair)).prod(axis=1)
+        return float(products.sum() ** 2 / (products @ products + 1e-300))
 
     def _own_gains(self, index: int) -> Floats:
         return self._gains(slice(index, index + 1), index)[0]

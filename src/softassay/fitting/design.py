@@ -1,6 +1,6 @@
 """Choosing, from the training part alone, the features that a sensor will track."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from itertools import pairwise
@@ -12,6 +12,7 @@ from softassay.errors import InputError
 from softassay.fitting.delays import Finding, cell_edges, find_delays
 from softassay.fitting.planning import on_clock
 from softassay.fitting.scaling import learn_conditioning
+from softassay.fitting.simulating import MOST_CHANNELS, fit_simulator, wants_simulator
 from softassay.fitting.study import Study, fences
 from softassay.models.regression import autocorrelation
 from softassay.signals.conditioning import Conditioning
@@ -34,17 +35,20 @@ Window = tuple[int, int]
 class Design:
     tracker: Tracker
     kinds: Ints
-    """Of each window."""
+    """Of each window, other than the simulator's."""
     findings: dict[str, Finding]
     edges: Ints
     """Of the cells that were searched."""
     y: Floats
     """The training assays, standardised, with the wildest drawn in."""
+    fences: tuple[float, float]
+    """To here, in the target's units."""
 
 
-def design_features(study: Study, inputs: Sequence[str], train: Ints) -> Design:
+def design_features(study: Study, inputs: Sequence[str], train: Ints, check: Callable[[], None]) -> Design:
     labelled, layout = study.pairs.row[train], study.layout
-    y = np.clip(study.pairs.value[train], *fences(study.pairs.value[train]))
+    limits = fences(study.pairs.value[train])
+    y = np.clip(study.pairs.value[train], *limits)
     centre, scale = float(y.mean()), float(y.std()) or float(study.pairs.value.std())
     standard = (y - centre) / scale
     interval = max(usual_step(study.timeline.position[labelled]) // layout.timebase.step, 1)
@@ -81,8 +85,21 @@ def design_features(study: Study, inputs: Sequence[str], train: Ints) -> Design:
         if study.target.feedback
         else None
     )
-    tracker = Tracker(layout.timebase, conditioning, windows, study.timing, lab, centre, scale)
-    return Design(tracker, kinds, findings, edges, standard)
+    simulator = None
+    if wants_simulator(study, len(conditioning.column)):
+        strengths = [findings[name].strength if name in findings else 0 for name in conditioning.names]
+        strongest = np.argsort(-np.array(strengths)[conditioning.column], kind="stable")[:MOST_CHANNELS]
+        history = conditioned(study, conditioning, slice(span[0], span[-1] + 1))
+        simulator = fit_simulator(study, history, strongest, labelled - span[0], standard, check)
+    if simulator:
+        windows = np.vstack([windows, [len(conditioning.column), 0, 1]])
+    tracker = Tracker(layout.timebase, conditioning, windows, study.timing, lab, centre, scale, simulator)
+    return Design(tracker, kinds, findings, edges, standard, limits)
+
+
+def conditioned(study: Study, conditioning: Conditioning, part: slice) -> History:
+    channels = conditioning.apply(conditioning.start(), study.rows[part])[1]
+    return History.empty(len(channels)).extended(study.layout.timebase, study.rows[part], channels)
 
 
 def _lags(study: Study, settings: dict[str, int | timedelta], name: str) -> int | None:
@@ -107,9 +124,7 @@ def _findings(
         return {}
     labelled, y = labelled[-_ASSAYS_FOR_DELAYS:], y[-_ASSAYS_FOR_DELAYS:]
     first = max(int(labelled.min()) - 2 * int(edges[-1]), 0)
-    rows = study.rows[first : int(labelled.max()) + 1]
-    channels = conditioning.apply(conditioning.start(), rows)[1]
-    history = History.empty(len(names)).extended(study.layout.timebase, rows, channels)
+    history = conditioned(study, conditioning, slice(first, int(labelled.max()) + 1))
 
     def means(windows: list[tuple[int, int, int]]) -> Floats:
         return history.window_means(
@@ -137,16 +152,15 @@ def _windows(
     for channel, column in enumerate(conditioning.column):
         name = conditioning.names[column]
         present = _present_window(study, name, interval)
-        own = {present: PRESENT}
-        if name in findings and (found := findings[name].window):
-            if name in study.recipe.window:
-                near = max(round((sum(found) - present[1]) / 2), 0)
-                own, found = {}, (near, near + present[1])
-            own.setdefault(found, FOUND)
-        if name in banded[:_MOST_WITH_BANDS]:
-            for band, (near, far) in enumerate(pairwise(band_edges)):
-                own.setdefault((present[0] + near, present[0] + far), FIRST_BAND + band)
-        windows += [(channel, *window, kind) for window, kind in own.items()]
+        found = (findings[name].window if name in findings else None) or present
+        if name in study.recipe.window and found != present:
+            near = max(round((sum(found) - present[1]) / 2), 0)
+            found = present = (near, near + present[1])
+        own = [(present, PRESENT)] + [(found, FOUND)] * (found != present)
+        for band, (near, far) in enumerate(pairwise(band_edges) if name in banded[:_MOST_WITH_BANDS] else ()):
+            window = (present[0] + near, present[0] + far)
+            own += [(window, FIRST_BAND + band)] * (window != present)
+        windows += [(channel, *window, kind) for window, kind in own]
     table = np.array(windows, np.int64)
     return table[:, :3].copy(), table[:, 3].copy()
 

@@ -6,13 +6,14 @@ from typing import Literal
 import numpy as np
 
 from softassay.arrays import Floats, Ints
-from softassay.fitting.design import FIRST_BAND
+from softassay.fitting.design import FIRST_BAND, conditioned
+from softassay.fitting.planning import on_clock
 from softassay.fitting.training import Trained
 from softassay.messages import Message, say
 from softassay.messages.figures import spell_clock
+from softassay.models.dynamic import RESTART
 from softassay.results import Influence
 from softassay.sensor.estimator import Estimator
-from softassay.signals.history import History
 
 _QUANTILES = np.linspace(0.03, 0.97, 9)
 _NEGLIGIBLE = 0.02
@@ -27,13 +28,17 @@ class _Probe:
     """Levels by sample rows: how the estimate differs from its mean over the levels."""
 
 
-def influences(trained: Trained, estimator: Estimator) -> tuple[tuple[Influence, ...], float]:
+def influences(trained: Trained, estimator: Estimator, error: float) -> tuple[tuple[Influence, ...], float]:
     """For each input, and the share of recent lab results."""
     probes = {name: _probe(trained, estimator, index) for index, name in enumerate(estimator.inputs)}
     sizes = {name: float(np.sqrt(np.mean(probe.moves**2))) for name, probe in probes.items()}
     from_lab = _lab_movement(trained, estimator)
     total = sum(sizes.values()) + from_lab + 1e-300
     units = {column.name: column.unit for column in trained.study.layout.columns}
+    # Chance alone gives an input about this much effect.
+    negligible = max(
+        _NEGLIGIBLE * estimator.tracker.scale, 2.5 * error / np.sqrt(min(len(trained.design.y), 200))
+    )
     found = []
     for index, (name, probe) in enumerate(probes.items()):
         response, (near, far) = probe.moves.mean(axis=1), _main_window(trained, index)
@@ -42,7 +47,7 @@ def influences(trained: Trained, estimator: Estimator) -> tuple[tuple[Influence,
                 name=name,
                 unit=units.get(name, ""),
                 share=sizes[name] / total,
-                direction=_direction(probe, response, sizes[name] / estimator.tracker.scale),
+                direction=_direction(probe, response, sizes[name] > negligible),
                 timing=_timing(trained, name, near, far),
                 lags=tuple(range(near, far)),
                 levels=probe.levels,
@@ -58,15 +63,17 @@ def warm_up(trained: Trained, estimator: Estimator, error: float) -> int:
     tracker, study = estimator.tracker, trained.study
     if not study.layout.ordered:
         return 0
-    rows = study.rows[: int(trained.sample_rows.max()) + 1]
-    channels = tracker.conditioning.apply(tracker.conditioning.start(), rows)[1]
-    history = History.empty(len(channels)).extended(tracker.timebase, rows, channels)
+    at, windows = trained.sample_rows, tracker.windows[: len(trained.design.kinds)]
+    history = conditioned(study, tracker.conditioning, slice(int(at.max()) + 1))
     warm, reaches = estimator.settled(trained.sample), np.unique(tracker.windows[:, 2] - 1).tolist()
     for reach in [0, *reaches]:
         cold = trained.sample.copy()
-        cold[:, 1 : 1 + len(tracker.windows)] = history.window_means(
-            tracker.timebase.step, tracker.windows, trained.sample_rows, reach
-        )
+        cold[:, 1 : 1 + len(windows)] = history.window_means(tracker.timebase.step, windows, at, reach)
+        if simulator := tracker.simulator:
+            rows = np.maximum(at[:, None] - np.arange(reach + 1)[::-1], 0).ravel()
+            steps = np.tile([RESTART, *[1] * reach], len(at))
+            outputs = simulator.run(simulator.start(), history.channels[:, rows], steps)[1]
+            cold[:, len(tracker.windows)] = outputs[reach :: reach + 1]
         if np.sqrt(np.mean((estimator.settled(cold) - warm) ** 2)) <= _WARM * error:
             return int(reach)
     return int(reaches[-1])
@@ -114,6 +121,10 @@ def _probe(trained: Trained, estimator: Estimator, column: int) -> _Probe:
                 moved, 1 + len(tracker.windows) + np.flatnonzero(np.isin(tracker.lab.followed, own))
             )
         trials[:, :, moved] += step[:, :, None]
+    if tracker.simulator:
+        steady = np.zeros((len(conditioning.column), len(settings)))
+        steady[channels] = ((settings - conditioning.centre[channels]) / conditioning.scale[channels]).T
+        trials[:, :, len(tracker.windows)] += tracker.simulator.settled(steady)[:, None]
     estimates = estimator.settled(trials.reshape(-1, tracker.width)).reshape(len(settings), -1)
     moves = estimates - estimates.mean(axis=0)
     if name in study.layout.levels:
@@ -133,13 +144,13 @@ def _lab_movement(trained: Trained, estimator: Estimator) -> float:
 
 
 def _direction(
-    probe: _Probe, response: Floats, size: float
+    probe: _Probe, response: Floats, matters: bool
 ) -> Literal["up", "down", "mixed", "none", "category"]:
+    steps = np.diff(response)
+    if not (matters and steps.any()):
+        return "none"
     if isinstance(probe.levels[0], str):
         return "category"
-    steps = np.diff(response)
-    if size < _NEGLIGIBLE or not steps.any():
-        return "none"
     balance = steps.sum() / np.abs(steps).sum()
     return "up" if balance > 0.6 else "down" if balance < -0.6 else "mixed"
 
@@ -148,15 +159,20 @@ def _timing(trained: Trained, name: str, near: int, far: int) -> Message | None:
     layout, finding = trained.study.layout, trained.design.findings.get(name)
     if not layout.ordered or name in layout.levels:
         return None
+    if finding and finding.window is None:
+        return say("verdict.no_delay_shown")
     timed = layout.timed and not layout.timebase.by_rows
     step = layout.timebase.step if timed else 1
-    when = say("verdict.at_once" if near == 0 else "verdict.delayed", delay=spell_clock(near * step, timed))
+    # Lags count from the estimate, and delays from the sample, which is a horizon later.
+    ahead = on_clock(trained.study.recipe.horizon or 0, layout.timebase) / layout.timebase.step
+    newest, middle, oldest = (
+        spell_clock((lag + ahead) * step, timed) for lag in (near, (near + far - 1) / 2, far - 1)
+    )
+    when = say("verdict.delayed", delay=middle) if far + ahead > 1 else say("verdict.at_once")
     if far - near > 1:
-        when = say("verdict.averaged", when=when, width=spell_clock((far - near) * step, timed))
+        when = say("verdict.averaged", when=when, newest=newest, oldest=oldest)
     if finding is None:
         return say("verdict.delay_stated", when=when)
-    if finding.window is None:
-        return say("verdict.no_delay_shown")
     return when if finding.clear else say("verdict.delay_unclear", when=when)
 
 

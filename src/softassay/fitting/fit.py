@@ -23,6 +23,7 @@ from softassay.messages import Progress, say
 from softassay.recipe.recipe import Recipe
 from softassay.recipe.toml import plain_settings, recipe_text
 from softassay.results import FitResult, TargetResult
+from softassay.sensor.pruning import pruned
 from softassay.sensor.sensor import Sensor
 from softassay.signals.gather import Gathered
 
@@ -42,8 +43,9 @@ def fit_sensor(recipe: Recipe, gathered: Sequence[Gathered], progress: Progress)
 
             trained = _train_all(study, dataset.inputs, folds, report)
             replays, estimator = replay_folds(study, folds, trained)
+            estimator = pruned(estimator)
             scored = joined([each for each, fold in zip(replays, folds, strict=False) if fold.scored])
-            results.append(result := assess(dataset, trained[-1], estimator, scored))
+            results.append(result := assess(dataset, trained, estimator, scored))
             estimators.append(replace(estimator, warm_up=warm_up(trained[-1], estimator, result.sensor.rmse)))
     layout = dataset.layout.reduced_to({name for estimator in estimators for name in estimator.inputs})
     summary = FitResult(
@@ -72,7 +74,7 @@ def _train_all(
 
     def train(fold: Fold) -> Trained:
         check()
-        return train_fold(study, inputs, fold.train, check)
+        return train_fold(study, inputs, fold, check)
 
     with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
         futures = [pool.submit(train, fold) for fold in reversed(folds)][::-1]

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from softassay.arrays import Floats, Ints
+from softassay.fitting.calibration import calibrated
 from softassay.fitting.splits import Fold
 from softassay.fitting.study import Study, fences
-from softassay.fitting.training import Errors, Trained
+from softassay.fitting.training import Trained
 from softassay.sensor.estimator import Estimator
 from softassay.sensor.interval import Interval
 from softassay.signals.block import Records
@@ -38,10 +39,7 @@ def replay_folds(
     replays: list[Replayed] = []
     for fold, parts in zip(folds, trained, strict=True):
         past = joined([replays[teacher] for teacher in fold.teachers], only=fold.train)
-        actual = study.pairs.value[past.assays]
-        estimator = parts.calibrated(
-            Errors({name: actual - own for name, own in past.members.items()}, past.trust)
-        )
+        estimator = calibrated(parts, past.members, study.pairs.value[past.assays], past.trust)
         if len(fold.test):
             replays.append(_replay(study, fold, estimator, past))
     return replays, estimator
@@ -74,7 +72,10 @@ def _replay(study: Study, fold: Fold, estimator: Estimator, past: Replayed) -> R
     """Just as `predict` would: from empty buffers, begun early enough to fill them."""
     tracker, pairs, position = estimator.tracker, study.pairs, study.timeline.position
     lead = pairs.row[fold.train[-(tracker.lab.depth + 1) :]] if tracker.lab else pairs.row[fold.test[:1]]
-    earliest = position[lead.min()] - (tracker.windows[:, 2].max() + 1) * study.layout.timebase.step
+    earliest = (
+        position[lead.min()]
+        - (tracker.windows[:, 2].max() + 1) * (5 if tracker.simulator else 1) * study.layout.timebase.step
+    )
     first = max(int(np.searchsorted(position, earliest)) - 1, 0) if study.layout.ordered else 0
     rows = study.rows[first : int(pairs.row[fold.test].max()) + 1]
     events = study.events[(study.events.sampled >= rows.clock[0]) & (study.events.sampled <= rows.clock[-1])]

@@ -1,5 +1,6 @@
 """From the replay to what the user is told."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -13,8 +14,9 @@ from softassay.fitting.splits import FOLDS
 from softassay.fitting.study import Study, fences, spell_stamp
 from softassay.fitting.training import Trained
 from softassay.messages import Message, say
-from softassay.messages.figures import percent, quantity
-from softassay.results import Contender, Dropped, Gain, Scores, TargetResult, Trace
+from softassay.messages.figures import percent, quantity, spell_clock
+from softassay.recipe.spans import microseconds, rows_of
+from softassay.results import Contender, Dropped, Gain, Influence, Scores, TargetResult, Trace
 from softassay.sensor.estimator import Estimator
 
 _FEW_SCORED = 30
@@ -25,7 +27,11 @@ def tolerances(study: Study) -> tuple[float, ...]:
     return study.recipe.hit.get(study.target.name, ()) + study.recipe.hit.get("*", ())
 
 
-def assess(dataset: Dataset, trained: Trained, estimator: Estimator, scored: Replayed) -> TargetResult:
+def assess(
+    dataset: Dataset, trials: Sequence[Trained], estimator: Estimator, scored: Replayed
+) -> TargetResult:
+    """The last of `trials` is the final fit."""
+    trained = trials[-1]
     study, name, unit = trained.study, trained.study.target.name, trained.study.target.unit
     actual, sensor = study.pairs.value[scored.assays], scored.sensor
     own = score(actual, sensor.estimate, sensor.half_width, tolerances(study))
@@ -42,8 +48,8 @@ def assess(dataset: Dataset, trained: Trained, estimator: Estimator, scored: Rep
     # A gain that is certain but too small to see is no skill either.
     skill = best_gain.low > 0 and best_gain.value >= 0.01
 
-    leaderboard = _leaderboard(trained, estimator, scored, actual)
-    found, lab_share = influences(trained, estimator)
+    leaderboard = _leaderboard(trials, estimator, scored, actual)
+    found, lab_share = influences(trained, estimator, own.rmse)
     unused = [each for each in dataset.inputs if each not in estimator.inputs]
     low, high = sensor.estimate - sensor.half_width, sensor.estimate + sensor.half_width
     return TargetResult(
@@ -71,7 +77,7 @@ def assess(dataset: Dataset, trained: Trained, estimator: Estimator, scored: Rep
             *(Dropped(each, say("dropped.no_sign_of_effect")) for each in unused),
         ),
         dropped_assays=study.dropped,
-        notes=tuple(_notes(dataset, study, scored, own, skill)),
+        notes=tuple(_notes(dataset, study, scored, own, skill, found)),
     )
 
 
@@ -85,12 +91,9 @@ def _verdict(study: Study, own: Scores, baseline: Scores, best: Gain) -> Message
     # Enough digits to tell the two errors apart.
     digits = 2 if abs(best.value) >= 0.2 else 3
     stale = best.baseline == "last_lab_value" and not study.target.feedback
+    standing = "better" if best.low > 0 else "maybe_better" if best.value >= 0.005 else "not_better"
     return say(
-        "verdict.better"
-        if best.low > 0
-        else "verdict.maybe_better"
-        if best.value >= 0.005
-        else "verdict.not_better",
+        "verdict.worse" if best.high < 0 else f"verdict.{standing}",
         error=quantity(own.rmse, study.target.unit, digits),
         baseline_error=quantity(baseline.rmse, study.target.unit, digits),
         baseline=say("verdict.last_training_value" if stale else f"verdict.{best.baseline}"),
@@ -111,18 +114,19 @@ def _method(dataset: Dataset, study: Study, scored: Replayed) -> Message:
 
 
 def _leaderboard(
-    trained: Trained, estimator: Estimator, scored: Replayed, actual: Floats
+    trials: Sequence[Trained], estimator: Estimator, scored: Replayed, actual: Floats
 ) -> tuple[Contender, ...]:
-    blend = estimator.learned.modes[-1].blend
-    weights = dict(
-        zip((estimator.members[index].name for index in blend.members), blend.weights.tolist(), strict=True)
-    )
-    board = [
-        Contender(name, description, rmse(scored.members[name] - actual), weights.get(name, 0.0))
-        for name, description in trained.descriptions.items()
-        if name in scored.members and not np.isnan(scored.members[name]).any()
-    ]
-    return tuple(sorted(board, key=lambda contender: contender.rmse))
+    """Each model once, with the kind of lab feedback that suited it best and the weight of all its kinds."""
+    descriptions = {name: words for trial in trials for name, words in trial.descriptions.items()}
+    blend, weights = estimator.learned.modes[-1].blend, defaultdict[str, float](float)
+    for index, weight in zip(blend.members, blend.weights.tolist(), strict=True):
+        weights[estimator.members[index].name.rpartition("/")[0]] += weight
+    errors = {name: rmse(estimates - actual) for name, estimates in scored.members.items()}
+    board: dict[str, Contender] = {}
+    for name in sorted((name for name in errors if np.isfinite(errors[name])), key=errors.__getitem__):
+        model = name.rpartition("/")[0]
+        board.setdefault(model, Contender(name, descriptions[name], errors[name], weights[model]))
+    return tuple(board.values())
 
 
 def _winner(leaderboard: Sequence[Contender]) -> Message:
@@ -132,8 +136,15 @@ def _winner(leaderboard: Sequence[Contender]) -> Message:
     return say(code, model=heaviest.description, count=count, share=percent(heaviest.weight))
 
 
-def _notes(dataset: Dataset, study: Study, scored: Replayed, own: Scores, skill: bool) -> Iterator[Message]:
+def _notes(
+    dataset: Dataset, study: Study, scored: Replayed, own: Scores, skill: bool, found: Sequence[Influence]
+) -> Iterator[Message]:
     values, unit = study.pairs.value, study.target.unit
+    if horizon := study.recipe.horizon:
+        yield say(
+            "verdict.horizon",
+            span=spell_clock(microseconds(horizon) + rows_of(horizon), timed=not rows_of(horizon)),
+        )
     for suspect in dataset.suspects:
         code = "verdict.leak_used" if suspect.name in dataset.inputs else "verdict.leak_left_out"
         yield say(code, name=suspect.name, reason=suspect.reason)
@@ -142,12 +153,7 @@ def _notes(dataset: Dataset, study: Study, scored: Replayed, own: Scores, skill:
         yield say("verdict.state_lab_delay")
         if previous < own.rmse:
             yield say("verdict.previous_is_better", error=quantity(previous, unit))
-    smoothed = [
-        rmse(own_estimates - values[scored.assays])
-        for name, own_estimates in scored.members.items()
-        if "/nothing/" in name
-    ]
-    if skill and smoothed and np.nanmin(smoothed) < 1.03 * own.rmse:
+    if skill and study.target.feedback and all(each.direction == "none" for each in found):
         yield say("verdict.only_lab_history")
     if study.target.held:
         yield say("verdict.held", name=study.target.name, count=len(values))

@@ -6,47 +6,33 @@ import numpy as np
 
 from softassay.arrays import Floats, require
 
-_KNOTS = 33
-# Mostly ranks, which tame skewed inputs, and partly values, which keep distant readings distant.
-_RANK_SHARE = 0.7
-_ROWS_FOR_LENGTHS, _MOST_POINTS = 400, 1500
+_ROWS_FOR_LENGTHS, _MOST_POINTS = 500, 1500
 _BLOCK = 128
 
 
 @dataclass(frozen=True)
 class GaussianProcess:
-    knots: Floats
-    ranks: Floats
-    """Inputs by knots: each input is first bent through these points."""
-    slopes: Floats
-    """And this multiple of the unbent input is added."""
     inverse_lengths: Floats
     points: Floats
-    """The training rows, bent and divided by the lengths."""
+    """The training rows, divided by the lengths."""
     coefficients: Floats
     trend: Floats
     mean: float
 
     def __post_init__(self) -> None:
-        per_input = self.knots.shape[:1]
-        require(self.knots.ndim == 2 and self.ranks.shape == self.knots.shape, "Gaussian process")
-        require(
-            self.slopes.shape == self.inverse_lengths.shape == self.trend.shape == per_input,
-            "Gaussian process",
-        )
-        require(self.points.shape == self.coefficients.shape + per_input, "Gaussian process")
+        require(self.trend.ndim == 1 and self.inverse_lengths.shape == self.trend.shape, "Gaussian process")
+        require(self.points.shape == self.coefficients.shape + self.trend.shape, "Gaussian process")
 
     @property
     def inputs(self) -> int:
-        return len(self.knots)
+        return len(self.trend)
 
     def predict(self, X: Floats) -> Floats:
-        bent = _bend(X, self.knots, self.ranks, self.slopes)
-        total = bent @ self.trend + self.mean
+        total = X @ self.trend + self.mean
         for first in range(0, len(X), _BLOCK):
             part = slice(first, first + _BLOCK)
             total[part] += (
-                _matern(_distances(bent[part] * self.inverse_lengths, self.points)) @ self.coefficients
+                _matern(_distances(X[part] * self.inverse_lengths, self.points)) @ self.coefficients
             )
         return total
 
@@ -56,35 +42,25 @@ def fit_gaussian(X: Floats, y: Floats, rng: np.random.Generator) -> GaussianProc
     import scipy.linalg
     import scipy.optimize
 
-    knots = np.quantile(X, np.linspace(0, 1, _KNOTS), axis=0).T.copy()
-    ranks = np.array([np.searchsorted(k, k) + np.searchsorted(k, k, side="right") for k in knots], np.float64)
-    ranked = _bend(X, knots, ranks, np.zeros(len(knots)))
-    ranks = (ranks - ranked.mean(axis=0)[:, None]) * _RANK_SHARE * _inverse_spread(ranked)[:, None]
-    slopes = (1 - _RANK_SHARE) * _inverse_spread(X)
-    ranks -= (slopes * X.mean(axis=0))[:, None]
-    bent, mean, spread = _bend(X, knots, ranks, slopes), float(y.mean()), y.std() + 1e-12
+    mean, spread = float(y.mean()), y.std() + 1e-12
     y = (y - mean) / spread
 
     sample, count = rng.permutation(len(y))[:_ROWS_FOR_LENGTHS], X.shape[1]
     logs = scipy.optimize.minimize(
         negative_log_posterior,
         _usual_logs(count),
-        args=(bent[sample], y[sample]),
+        args=(X[sample], y[sample]),
         jac=True,
         method="L-BFGS-B",
         bounds=[(-8, 3)] * count + [(-6, 3), (-9, 1), (-12, 0)],
         options={"maxiter": 25, "ftol": 1e-4},
     ).x
     inverse_lengths, (signal, noise, linear) = np.exp(logs[:count]), np.exp(logs[count:])
-    bent, y = bent[-_MOST_POINTS:], y[-_MOST_POINTS:]
-    points = bent * inverse_lengths
-    covariance = (
-        signal * _matern(_distances(points, points)) + linear * bent @ bent.T + noise * np.eye(len(y))
-    )
+    X, y = X[-_MOST_POINTS:], y[-_MOST_POINTS:]
+    points = X * inverse_lengths
+    covariance = signal * _matern(_distances(points, points)) + linear * X @ X.T + noise * np.eye(len(y))
     dual = spread * scipy.linalg.cho_solve(scipy.linalg.cho_factor(covariance, check_finite=False), y)
-    return GaussianProcess(
-        knots, ranks, slopes, inverse_lengths, points, signal * dual, linear * bent.T @ dual, mean
-    )
+    return GaussianProcess(inverse_lengths, points, signal * dual, linear * X.T @ dual, mean)
 
 
 def negative_log_posterior(logs: Floats, X: Floats, y: Floats) -> tuple[float, Floats]:
@@ -117,15 +93,6 @@ def negative_log_posterior(logs: Floats, X: Floats, y: Floats) -> tuple[float, F
 
 def _usual_logs(count: int) -> Floats:
     return np.append(np.full(count, -0.5 * np.log(count) - 0.7), [0, -2, -np.log(count) - 1])
-
-
-def _inverse_spread(X: Floats) -> Floats:
-    spread = X.std(axis=0)
-    return np.divide(1, spread, out=np.zeros_like(spread), where=spread > 1e-6)
-
-
-def _bend(X: Floats, knots: Floats, ranks: Floats, slopes: Floats) -> Floats:
-    return np.column_stack(list(map(np.interp, X.T, knots, ranks))) + X * slopes
 
 
 def _distances(a: Floats, b: Floats) -> Floats:

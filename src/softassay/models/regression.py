@@ -12,7 +12,7 @@ from softassay.models.linear import LinearModel
 
 _SHARED_ROUNDS, _GROUP_ROUNDS = 4, 9
 # Priors move as if each group also held this many well-determined weights of the usual size.
-_GROUP_INERTIA = 0.1
+_GROUP_INERTIA = 0.05
 _MOST_COMPONENTS = 20
 _PLS_FOLDS = 5
 
@@ -44,7 +44,7 @@ def learn_prior(X: Floats, y: Floats, groupings: Sequence[Ints], ordered: bool) 
         misfit = max(total - 2 * weights @ moment + weights @ gram @ weights, 1e-9 * total)
         noise = share * misfit / max(share * len(y) - determined.sum(), 1)
         size, count = np.bincount(groups, weights**2 / variances / noise), np.bincount(groups, determined)
-        inertia = pull = 0.0
+        inertia, pull = 0.0, np.zeros(1)
         if usual is not None:
             excess = np.bincount(groups, np.log(variances / usual)) / np.maximum(np.bincount(groups), 1)
             inertia, pull = _GROUP_INERTIA, _GROUP_INERTIA * np.exp(-excess / 2)

@@ -1,8 +1,8 @@
 """Sums of trees: fitted by scikit-learn, then kept and run as node arrays."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -10,8 +10,8 @@ import numpy as np
 from softassay.arrays import Floats, Ints, require, within
 from softassay.compiled import compiled
 
-# Thresholds can equal a training value, which rounding would then send either way.
-_NUDGE = 0.618e-9
+_RATE, _SUBSAMPLE, _ROWS_PER_TREE = 0.1, 0.8, 1500
+_LEAF_DOUBT = 3.0
 
 
 @dataclass(frozen=True)
@@ -53,65 +53,68 @@ def _add_leaves(X: Floats, roots: Ints, feature: Ints, number: Floats, children:
                 total[row] += number[node]
 
 
-def fit_boosted(X: Floats, y: Floats, rounds: int, seed: int, signs: Ints | None = None) -> Forest:
-    from sklearn.ensemble import HistGradientBoostingRegressor
+def fit_boosted(
+    X: Floats, y: Floats, rounds: Sequence[int], rng: np.random.Generator, signs: Ints | None = None
+) -> list[Forest]:
+    """Boosting of trees with random thresholds, which give a smoother sum than the best ones would.
 
-    booster = HistGradientBoostingRegressor(
-        learning_rate=min(0.15, 12 / rounds),
-        max_iter=rounds,
-        max_leaf_nodes=12,
-        min_samples_leaf=int(np.clip(len(y) // 30, 2, 8)),
-        max_features=0.4,
-        max_bins=63,
-        l2_regularization=3.0,
-        monotonic_cst=signs,
-        early_stopping=False,
-        random_state=seed,
-    )
-    # OpenMP's limit is for each thread. Trees this small lose by being shared out.
-    with _thread_pools().limit(limits=1, user_api="openmp"):
-        return boosted_forest(booster.fit(X, y))
-
-
-@cache
-def _thread_pools() -> Any:
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController()
+    Returns one forest for each stretch of `rounds`, so that stopping early is leaving the last ones out.
+    """
+    share = min(_SUBSAMPLE, _ROWS_PER_TREE / len(y))
+    left, forests = y - y.mean(), list[Forest]()
+    with _tree_grower(X, rng, signs, max_depth=6, min_samples_leaf=2, max_features=0.8) as grow:
+        for count in rounds:
+            trees = []
+            for _ in range(count):
+                drawn = rng.random(len(y)) < share
+                drawn[rng.integers(len(y))] = True
+                tree, leaves = grow(left, drawn.astype(np.float64))
+                sizes = tree.weighted_n_node_samples
+                # Shrinking small leaves more could undo a known direction.
+                values = _RATE * tree.value[:, 0, 0] * (1 if np.any(signs) else sizes / (sizes + _LEAF_DOUBT))
+                left = left - values[leaves]
+                trees.append((tree, values))
+            forests.append(as_forest(trees, 0.0 if forests else float(y.mean())))
+    return forests
 
 
-def boosted_forest(fitted: Any) -> Forest:
-    # scikit-learn has no public view of these trees. The tests compare the copy with the original.
-    trees = [
-        (np.where(n["is_leaf"], -1, n["feature_idx"]), n["num_threshold"], n["value"], n["left"], n["right"])
-        for n in (predictors[0].nodes for predictors in fitted._predictors)
-    ]
-    return _forest(trees, fitted.n_features_in_, float(fitted._baseline_prediction.item()))
+def fit_extra(
+    X: Floats, y: Floats, count: int, rng: np.random.Generator, signs: Ints | None = None
+) -> Forest:
+    with _tree_grower(X, rng, signs, min_samples_leaf=max(2, len(y) // 400), max_features=0.5) as grow:
+        trees = [grow(y, None)[0] for _ in range(count)]
+    return as_forest([(tree, tree.value[:, 0, 0] / count) for tree in trees], 0.0)
 
 
-def fit_extra(X: Floats, y: Floats, count: int, seed: int, signs: Ints | None = None) -> Forest:
-    from sklearn.ensemble import ExtraTreesRegressor
+@contextmanager
+def _tree_grower(
+    X: Floats, rng: np.random.Generator, signs: Ints | None, **shape: float
+) -> Iterator[Callable[[Floats, Floats | None], tuple[Any, Ints]]]:
+    """Yield a function from targets and weights to a tree and each row's leaf."""
+    import sklearn
+    from sklearn.tree import ExtraTreeRegressor
 
-    leaf = max(2, len(y) // 400)
-    fitted = ExtraTreesRegressor(
-        count, min_samples_leaf=leaf, max_features=0.5, monotonic_cst=signs, random_state=seed
-    )
-    return extra_forest(fitted.fit(X, y))
+    state = np.random.RandomState(rng.integers(2**31))
+    grower = ExtraTreeRegressor(monotonic_cst=signs if np.any(signs) else None, random_state=state, **shape)
+    singles = np.ascontiguousarray(X, np.float32)
+
+    def grow(y: Floats, weights: Floats | None) -> tuple[Any, Ints]:
+        tree = grower.fit(singles, y, sample_weight=weights, check_input=False).tree_
+        return tree, tree.apply(singles)
+
+    # Checking the same arguments again for every tree would take longer than growing it.
+    with sklearn.config_context(skip_parameter_validation=True, assume_finite=True):
+        yield grow
 
 
-def extra_forest(fitted: Any) -> Forest:
-    count = len(fitted.estimators_)
-    trees = [
-        (np.maximum(t.feature, -1), t.threshold, t.value[:, 0, 0] / count, t.children_left, t.children_right)
-        for t in (estimator.tree_ for estimator in fitted.estimators_)
-    ]
-    return _forest(trees, fitted.n_features_in_, 0.0)
-
-
-def _forest(trees: Sequence[tuple[Any, ...]], inputs: int, base: float) -> Forest:
-    sizes = np.array([len(tree[0]) for tree in trees], np.int64)
+def as_forest(trees: Sequence[tuple[Any, Floats]], base: float) -> Forest:
+    """From scikit-learn's trees, each with the values that its nodes are to have."""
+    sizes = np.array([tree.node_count for tree, _ in trees], np.int64)
     roots = np.cumsum(sizes) - sizes
-    feature, threshold, value, left, right = map(np.concatenate, zip(*trees, strict=True))
+    parts = ((t.feature, t.threshold, values, t.children_left, t.children_right) for t, values in trees)
+    feature, threshold, value, left, right = map(np.concatenate, zip(*parts, strict=True))
     children = np.column_stack([left, right]).astype(np.int64) + np.repeat(roots, sizes)[:, None]
-    number = np.where(feature < 0, value, threshold + _NUDGE)
-    return Forest(inputs, roots, feature.astype(np.int64), number, children, base)
+    number = np.where(feature < 0, value, threshold)
+    return Forest(
+        trees[0][0].n_features, roots, np.maximum(feature, -1).astype(np.int64), number, children, base
+    )

@@ -8,10 +8,14 @@ import numpy as np
 from softassay.arrays import Floats, Ints, require
 from softassay.compiled import compiled
 
-HALF_LIFE = 200
+HALF_LIFE = 150
 """In assays."""
-# As if this many assays had shown the members' errors to be unrelated: few assays then spread the weight.
-_DOUBT = 8.0
+# The weight is spread as if the members' errors had a further part of their own, the larger for few assays.
+_OWN_PART, _DOUBT = 0.08, 16.0
+# Errors that cancelled may not go on cancelling, so each member's own error counts as well (Q-aggregation).
+_SELFISHNESS = 0.4
+_OUTLYING = 100.0
+"""An error whose square is this many times the usual one is passed over, unless the one before was too."""
 _SWEEPS_PER_ASSAY = 2
 
 
@@ -25,6 +29,7 @@ class Blend:
     """The sums of products of the members' errors."""
     count: float
     forgetting: float
+    startled: bool = False
 
     def __post_init__(self) -> None:
         shape = self.members.shape
@@ -47,35 +52,48 @@ class Blend:
         if not len(errors):
             return self, estimates @ self.weights
         moments, path = self.moments.copy(), np.tile(self.weights, (len(errors) + 1, 1))
-        count = _learn(
-            np.ascontiguousarray(errors[:, self.members]), moments, self.count, self.forgetting, path
+        count, startled = _learn(
+            np.ascontiguousarray(errors[:, self.members]),
+            moments,
+            self.count,
+            self.forgetting,
+            self.startled,
+            path,
         )
         current = path[np.searchsorted(due, np.arange(len(estimates)), side="right")]
-        return replace(self, weights=path[-1].copy(), moments=moments, count=count), (
-            estimates * current
-        ).sum(axis=1)
+        blend = replace(self, weights=path[-1].copy(), moments=moments, count=count, startled=startled)
+        return blend, (estimates * current).sum(axis=1)
 
 
 @compiled
-def _learn(errors: Floats, moments: Floats, count: float, forgetting: float, path: Floats) -> float:
+def _learn(
+    errors: Floats, moments: Floats, count: float, forgetting: float, startled: bool, path: Floats
+) -> tuple[float, bool]:
     size = len(moments)
     for assay in range(len(errors)):
+        error = usual = 0.0
         for i in range(size):
-            path[assay + 1, i] = path[assay, i]
+            weight = path[assay + 1, i] = path[assay, i]
+            error += weight * errors[assay, i]
+            usual += weight * moments[i, i]
+        lone, startled = not startled, count * error**2 > _OUTLYING * usual
+        if startled and lone:
+            continue
+        for i in range(size):
             for j in range(size):
                 moments[i, j] = forgetting * moments[i, j] + errors[assay, i] * errors[assay, j]
         count = forgetting * count + 1
         _improve(path[assay + 1], moments, count, _SWEEPS_PER_ASSAY)
-    return count
+    return count, startled
 
 
 @compiled
 def _improve(weights: Floats, moments: Floats, count: float, sweeps: int) -> None:
     """Move weight between each pair of members in turn. The fixed order keeps rounding from choosing."""
-    size, ridge = len(weights), _DOUBT / count
+    size, ridge = len(weights), _OWN_PART + _DOUBT / count
     slope = np.empty(size)
     for i in range(size):
-        slope[i] = ridge * moments[i, i] * weights[i]
+        slope[i] = (ridge * weights[i] + _SELFISHNESS / 2) * moments[i, i]
         for j in range(size):
             slope[i] += moments[i, j] * weights[j]
     for _ in range(sweeps):

@@ -9,6 +9,7 @@ import numpy as np
 from softassay.arrays import Codes, Flags, Floats, Ints, require, within
 from softassay.models.kalman import Head
 from softassay.sensor.blend import Blend
+from softassay.sensor.difficulty import Difficulty
 from softassay.sensor.interval import Interval
 from softassay.sensor.members import Member, Stage, all_signals
 from softassay.signals.block import Assays, Records, Rows
@@ -23,6 +24,7 @@ class Mode:
     """One way of estimating: from the inputs alone, or with lab results as well."""
 
     blend: Blend
+    difficulty: Difficulty
     interval: Interval
 
 
@@ -42,7 +44,7 @@ class Issued(Records):
     rows: Ints
     members: Floats
     modes: Floats
-    """Rows by modes by (estimate, expected error, half-width)."""
+    """Rows by modes by (estimate, difficulty, expected error, half-width), the last two at difficulty 1."""
 
 
 @dataclass(frozen=True)
@@ -137,7 +139,7 @@ class Estimator:
         return self.tracker.centre + self.tracker.scale * total
 
     def _blank(self, rows: Ints) -> Issued:
-        shape = (len(rows), len(self.learned.modes), 3)
+        shape = (len(rows), len(self.learned.modes), 4)
         return Issued(rows, np.full((len(rows), len(self.members)), np.nan), np.full(shape, np.nan))
 
     def _has_seen(self, keys: Ints) -> Flags:
@@ -171,8 +173,8 @@ class Estimator:
         centre, scale, trust = self.tracker.centre, self.tracker.scale, tracked.trust[tracked.asked]
         alone, with_lab = issued.modes[:, 0], issued.modes[:, -1]
         estimate = alone[:, 0] + trust * (with_lab[:, 0] - alone[:, 0])
-        widest = np.maximum(alone[:, 2], with_lab[:, 2])
-        spread = trust**2 * with_lab[:, 2] ** 2 + (1 - trust**2) * widest**2
+        halves = issued.modes[:, :, 1] * issued.modes[:, :, 3]
+        spread = (trust * halves[:, -1]) ** 2 + (1 - trust**2) * halves.max(axis=1) ** 2
         quantile = NormalDist().inv_cdf((1 + self.learned.modes[0].interval.level) / 2)
         return Estimates(
             estimate=centre + scale * estimate,
@@ -192,12 +194,11 @@ def _run_mode(mode: Mode, index: int, lessons: Arrivals, issued: Issued, first_n
     blend, estimates = mode.blend.follow(issued.members, errors, believed.due)
     own = issued.modes[:, index]
     own[first_new:, 0] = estimates[first_new:]
-    widths = own[:, 1:].copy()
-    interval = mode.interval.follow(
-        widths, first_new, lessons.value - own[lessons.at, 0], lessons.at, lessons.due
-    )
-    own[:, 1:] = widths
-    return Mode(blend, interval)
+    own[:, 1] = mode.difficulty.of(issued.members[:, blend.members], own[:, 0])
+    widths, misses = own[:, 2:].copy(), (lessons.value - own[lessons.at, 0]) / own[lessons.at, 1]
+    interval = mode.interval.follow(widths, first_new, misses, lessons.at, lessons.due)
+    own[:, 2:] = widths
+    return Mode(blend, mode.difficulty, interval)
 
 
 def fingerprints(inputs: Sequence[str], timed: bool, rows: Rows, assays: Assays) -> Ints:

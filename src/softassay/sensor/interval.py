@@ -10,7 +10,7 @@ from softassay.compiled import compiled
 KEPT = 500
 _FAST_RATE, _SLOW_RATE = 0.1, 0.01
 _FAST_SHARE = 0.5
-_CORRECTION_RATE = 0.02
+_CORRECTION_RATE = 0.01
 
 
 @dataclass(frozen=True)

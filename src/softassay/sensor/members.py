@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from softassay.arrays import Floats, Ints, require
+from softassay.models.bend import Bend
 from softassay.models.gaussian import GaussianProcess
 from softassay.models.linear import LinearModel
 from softassay.models.networks import NetworkModel
@@ -25,7 +26,7 @@ class HiddenUnits:
         return self.network.hidden_activations(X)
 
 
-Model = LinearModel | NetworkModel | HiddenUnits | Forest | GaussianProcess
+Model = LinearModel | NetworkModel | HiddenUnits | Forest | GaussianProcess | Bend
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,8 @@ class Stage:
     def outputs(self) -> int:
         if isinstance(self.model, HiddenUnits):
             return self.model.network.hidden
+        if isinstance(self.model, Bend):
+            return self.model.inputs
         return len(self.model.intercepts) if isinstance(self.model, LinearModel) else 1
 
     def run(self, signals: Floats) -> Floats:

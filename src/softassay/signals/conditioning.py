@@ -13,7 +13,7 @@ GRAIN = 2.0**-20
 """Channels are multiples of this. Their sums are then exact, so no window depends on where a block began."""
 
 # Distances beyond the training range, as shares of that range.
-_FAR, _CLIPPED, _WILD = 0.15, 1.0, 3.0
+_FAR, _CLIPPED, _WILD = 0.15, 0.5, 3.0
 _SWEEPS = 8
 
 

@@ -45,7 +45,7 @@ class LabInputs:
         return int(self.bands.max())
 
     def believed(self, values: Floats, memory: Floats) -> Flags:
-        """`memory` holds the last believed result and the last doubted one, and is updated."""
+        """`memory` holds the last believed result, the last doubted one and the size of recent moves."""
         believed = np.empty(len(values), np.bool_)
         _gate(values, self.jump, self.low, self.high, memory, believed)
         return believed
@@ -71,11 +71,16 @@ class LabInputs:
 
 @compiled
 def _gate(values: Floats, jump: float, low: float, high: float, memory: Floats, believed: Flags) -> None:
-    last, doubted = memory[0], memory[1]
+    last, doubted, recent = memory[0], memory[1], memory[2]
     for index in range(len(values)):
         value = values[index]
         expected = min(max(value, low), high) if np.isnan(last) else last
         borne_out = (doubted - expected) * (value - expected) > 0
-        believed[index] = abs(value - expected) <= jump or borne_out
-        last, doubted = (value, np.nan) if believed[index] else (last, value)
-    memory[0], memory[1] = last, doubted
+        move = abs(value - expected)
+        # While the process is on the move, a large step is no surprise.
+        believed[index] = move <= max(jump, 3 * recent) or borne_out
+        if believed[index]:
+            last, doubted, recent = value, np.nan, max(move, 0.9 * recent)
+        else:
+            doubted = value
+    memory[0], memory[1], memory[2] = last, doubted, recent

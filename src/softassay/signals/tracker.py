@@ -10,6 +10,7 @@ from softassay.signals.conditioning import Conditioning, ConditioningState
 from softassay.signals.history import History
 from softassay.signals.lab_log import LabInputs, LabLog
 from softassay.signals.layout import Timebase
+from softassay.signals.simulator import Simulator, steps_before
 from softassay.signals.timing import Pairs, Timing
 
 CONSTANT = 0
@@ -23,6 +24,7 @@ class TrackerState:
     pending: Assays
     log: LabLog
     gate: Floats
+    simulation: tuple[Floats, ...]
 
 
 @dataclass(frozen=True)
@@ -68,14 +70,15 @@ class Tracker:
     centre: float
     scale: float
     """Of the target."""
+    simulator: Simulator | None = None
+    """Its output is one more channel, and the last window."""
 
     def __post_init__(self) -> None:
         require(self.windows.ndim == 2 and self.windows.shape[1] == 3 and self.scale > 0, "windows")
         channel, near, far = self.windows.T
-        require(
-            within(channel, len(self.conditioning.column)) and ((near >= 0) & (near < far)).all(), "windows"
-        )
+        require(within(channel, self._channels) and ((near >= 0) & (near < far)).all(), "windows")
         require(self.lab is None or within(self.lab.followed, len(self.windows)), "lab inputs")
+        require(self.simulator is None or within(self.simulator.channels, self._channels - 1), "simulator")
 
     @property
     def width(self) -> int:
@@ -84,16 +87,22 @@ class Tracker:
     def start(self) -> TrackerState:
         none = np.empty(0, np.int64)
         log = LabLog(none, none, np.empty(0), np.empty((0, len(self.lab.followed) if self.lab else 0)))
-        history = History.empty(len(self.conditioning.column))
-        return TrackerState(self.conditioning.start(), history, Assays.none(), log, np.full(2, np.nan))
+        history, gate = History.empty(self._channels), np.array([np.nan, np.nan, 0])
+        simulation = self.simulator.start() if self.simulator else ()
+        return TrackerState(self.conditioning.start(), history, Assays.none(), log, gate, simulation)
 
     def advance(
         self, state: TrackerState, rows: Rows, assays: Assays, wanted: Ints | None = None
     ) -> tuple[TrackerState, Tracked]:
         """`wanted` are the rows of the block to work out, ascending. By default they are all of them."""
         conditioning, channels, trouble, doubt = self.conditioning.apply(state.conditioning, rows)
-        history = state.history.extended(self.timebase, rows, channels)
+        if self.simulator:
+            channels = np.pad(channels, ((0, 1), (0, 0)))
+        history, simulation = state.history.extended(self.timebase, rows, channels), state.simulation
         first_new = len(state.history.clock)
+        if self.simulator:
+            steps = steps_before(history, self.timebase.step, first_new)
+            simulation, history.channels[-1, first_new:] = self.simulator.run(simulation, channels, steps)
         asked = first_new + (np.arange(len(rows.clock)) if wanted is None else wanted)
         pending, pairs = self._arrived(
             history, state.pending + assays if self.lab else state.pending, first_new
@@ -125,7 +134,11 @@ class Tracker:
         tracked = Tracked(
             numbers, np.searchsorted(at, asked), features, trust, last, run, arrivals, trouble, doubt
         )
-        return self._trimmed(TrackerState(conditioning, history, pending, log, gate)), tracked
+        return self._trimmed(TrackerState(conditioning, history, pending, log, gate, simulation)), tracked
+
+    @property
+    def _channels(self) -> int:
+        return len(self.conditioning.column) + (self.simulator is not None)
 
     @property
     def _reach(self) -> int:

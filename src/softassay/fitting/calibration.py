@@ -1,0 +1,62 @@
+"""Setting a trained estimator's blends and intervals from what its members said about other rows."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from softassay.arrays import Floats, Ints
+from softassay.fitting.training import Trained
+from softassay.models.regression import autocorrelation
+from softassay.sensor.blend import HALF_LIFE, Blend
+from softassay.sensor.difficulty import fit_difficulty
+from softassay.sensor.estimator import TRUSTED, Estimator, Learned, Mode
+from softassay.sensor.interval import Interval
+
+_MOST_ERRORS = 3000
+
+
+def calibrated(trained: Trained, said: Mapping[str, Floats], actual: Floats, trust: Floats) -> Estimator:
+    """`said` has each member's out-of-sample estimates of the `actual` assays, oldest first."""
+    tracker, members = trained.design.tracker, trained.members
+    # A member with no record has to earn its weight.
+    table = np.column_stack([said.get(member.name, np.full(len(actual), np.nan)) for member in members])
+    table = np.nan_to_num((table - tracker.centre) / tracker.scale)
+    actual = (np.clip(actual, *trained.design.fences) - tracker.centre) / tracker.scale
+
+    own = [index for index, member in enumerate(members) if member.name not in trained.rivals]
+    alone = np.array([index for index in own if not members[index].needs_lab])
+    modes = [_mode(trained, alone, table, actual, with_lab=False)]
+    if tracker.lab:
+        recent = np.flatnonzero(trust >= TRUSTED)[-_MOST_ERRORS:]
+        modes.append(_mode(trained, np.array(own), table[recent], actual[recent], with_lab=True))
+    learned = Learned(trained.heads, tuple(modes))
+    return Estimator(tracker, trained.stages, members, learned, trained.study.layout.timed, trained.seen)
+
+
+def _mode(trained: Trained, members: Ints, table: Floats, actual: Floats, with_lab: bool) -> Mode:
+    study, forgetting = trained.study, 0.5 ** (1 / HALF_LIFE) if with_lab else 1.0
+    weights = Blend.fitted(members, actual[:, None] - table[:, members], forgetting).weights
+    # A member without weight may earn some in service, and its dissent counts. Slow ones are not worth it.
+    members = members[
+        (weights > 0) | [trained.members[index].name not in trained.costly for index in members]
+    ]
+    table = table[:, members]
+    blend = Blend.fitted(members, actual[:, None] - table, forgetting)
+    difficulty = fit_difficulty(table, actual, blend.weights)
+    if not len(actual):
+        return Mode(blend, difficulty, Interval.fitted(trained.design.y, study.recipe.level, with_lab))
+
+    estimates = table @ blend.weights
+    errors = (actual - estimates) / difficulty.of(table, estimates)
+    # The weights were fitted to these very errors, so new ones will be a little larger. Where nothing
+    # will correct it, so will a drift of which the errors have shown only a few swings.
+    slack = (np.count_nonzero(blend.weights > 0.02) - 1) / len(errors)
+    if study.layout.ordered and not with_lab:
+        persistence = np.clip(autocorrelation(errors), 0, 0.99)
+        slack += min(6 * persistence / (1 - persistence) / len(errors), 1)
+    lag = int(np.median(np.searchsorted(study.pairs.row, study.pairs.arrival) - np.arange(len(study.pairs))))
+    return Mode(
+        blend,
+        difficulty,
+        Interval.fitted(errors * np.sqrt(1 + slack), study.recipe.level, with_lab, max(lag, 1)),
+    )
