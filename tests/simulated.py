@@ -41,3 +41,12 @@ def numbers(estimates):
 
 def error(estimates, frame, target="lime"):
     return float(np.sqrt(((estimates[f"{target}_estimate"] - frame[target]) ** 2).mean()))
+
+
+def calciner(seed=0, rows=400):
+    """The published lags: the temperature's own 1 to 3, gas 3 and 4, feed 5 and oxygen 1."""
+    rng = np.random.default_rng(seed)
+    gas, feed, oxygen, pressure = (wander(rng, rows + 50, 0.6) for _ in range(4))
+    drive = 0.8 * np.roll(gas, 3) + 0.5 * np.roll(gas, 4) - 0.7 * np.roll(feed, 5) - 0.4 * np.roll(oxygen, 1)
+    heat = 1000 + lfilter([1], [1, -0.9, 0.45, -0.25], drive + 0.2 * rng.normal(size=rows + 50))
+    return pl.DataFrame({"gas": gas, "feed": feed, "oxygen": oxygen, "pressure": pressure, "T": heat})[50:]

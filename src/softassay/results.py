@@ -101,6 +101,8 @@ class Training:
     stop: Message
     curves: dict[str, tuple[float, ...]]
     """RMSE in the target's units by epoch: "training", perhaps "validation". "fitness" is by generation."""
+    sizes: dict[int, float] = field(default_factory=dict)
+    """If its hidden size was searched for: the RMSE that each size was judged by."""
 
 
 @dataclass(frozen=True)
@@ -109,6 +111,90 @@ class Dropped:
 
     name: str
     reason: Message
+
+
+@dataclass(frozen=True)
+class LagTest:
+    """What the F-test found for one input, or for the target's own past."""
+
+    name: str
+    lags: tuple[int, ...]
+    """The rows back. Empty if none is significant."""
+    order: int
+    timing: Message
+    statistic: float
+    critical: float
+    """The F that chance would reach."""
+
+
+@dataclass(frozen=True)
+class SelectionStep:
+    name: str
+    added: bool
+    rmse: float
+    """Of the model that selects, cross-validated, after this step."""
+
+
+@dataclass(frozen=True)
+class Horizon:
+    """Out-of-sample errors of forecasts this far ahead, with the inputs held."""
+
+    steps: int
+    seconds: float | None
+    """None if rows are not evenly spaced in time."""
+    rmse: float
+    held_rmse: float
+    """Of the last known value."""
+    half_width: float
+    count: int
+
+
+@dataclass(frozen=True)
+class StartScores:
+    """Of a network alone, on the sensor's scored rows."""
+
+    start: str
+    """Either "genetic" or "random"."""
+    rmse: float
+    max_error: float
+    hits: tuple[Hit, ...]
+
+
+@dataclass(frozen=True)
+class Recognition:
+    """The shares of the scored samples, if a grade is named only when it is this probable."""
+
+    threshold: float
+    right: float
+    wrong: float
+    unsure: float
+
+
+@dataclass(frozen=True)
+class GradeResult:
+    name: str
+    grades: tuple[str, ...]
+    counts: tuple[int, ...]
+    """Of each grade, among all the samples."""
+    skill: bool
+    """The likeliest grade is right more often than every baseline, by more than chance explains."""
+    headline: Message
+    verdict: Message
+    method: Message
+    scored: int
+    accuracy: float
+    baselines: dict[str, float]
+    """How often "commonest" and, in time order, "last_known" were right."""
+    threshold: float
+    recognition: tuple[Recognition, ...]
+    confusion: tuple[tuple[int, ...], ...]
+    """The lab's grades by those named at `threshold`. The last column is "unsure"."""
+    notes: tuple[Message, ...]
+    inputs: tuple[str, ...] = ()
+    dropped_columns: tuple[Dropped, ...] = ()
+    """Of a classifier. A grade that follows from the estimates has neither."""
+    training: Training | None = None
+    """Half the summed squared error by epoch, for each rule of the step."""
 
 
 @dataclass(frozen=True)
@@ -145,6 +231,10 @@ class TargetResult:
     """`name` is the time or row. At most 200 are listed; a note gives the count."""
     notes: tuple[Message, ...]
     """What the reader should know or do next."""
+    lag_tests: tuple[LagTest, ...] = ()
+    selection: tuple[SelectionStep, ...] = ()
+    horizons: tuple[Horizon, ...] = ()
+    starts: tuple[StartScores, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -176,3 +266,8 @@ class FitResult:
     """Of softassay."""
     joint_hit: float | None = None
     """With several targets that all have a tolerance: the share of samples that hit each one's first."""
+    grade: GradeResult | None = None
+
+    @property
+    def verdicts(self) -> tuple[TargetResult | GradeResult, ...]:
+        return (*self.targets, self.grade) if self.grade else self.targets

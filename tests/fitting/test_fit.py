@@ -129,7 +129,11 @@ def test_a_noiseless_target_is_fitted_exactly():
     [
         (kiln(50), {"target": "limme"}, "no column “limme”.*Did you mean “lime”"),
         (kiln(50), {"ignore": "fuell"}, "Did you mean “fuel”"),
-        (kiln(50), {"target": "ore"}, "holds text such as"),
+        (
+            kiln(50).with_columns(ore=pl.format("lot {}", pl.int_range(50))),
+            {"target": "ore"},
+            "holds text such as",
+        ),
         (kiln(50).with_columns(lime=7.5), {}, "is 7.5 in every lab result"),
         (kiln(50).with_columns(lime=None), {}, "no usable values"),
         *((kiln(rows), {}, f"too few lab results: {rows}, where at least 20") for rows in (2, 5, 12)),

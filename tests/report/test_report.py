@@ -4,7 +4,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from report import examples
+from simulated import kiln
 
+import softassay
 from softassay.errors import InputError
 from softassay.report import write_report
 
@@ -115,3 +117,21 @@ def test_awkward_names_stay_text_in_the_page_and_in_the_charts(written, visit):
         assert response.locator(".hovertext").text_content().startswith(name[:27])
     assert page.evaluate("document.documentElement.scrollWidth") <= 1366
     assert opened.faults == []
+
+
+def test_the_sections_of_the_methods_draw_and_keep_text_as_text(visit, tmp_path):
+    nasty = "<img src=x onerror=alert(1)>"
+    frame = kiln(200).rename({"lime": nasty})
+    settings = {"spec": {nasty: "49:52"}, "lab_delay": 1, "lag_search": "f-test", "model": "adaptive-bp"}
+    softassay.write_report(softassay.fit(frame, **settings), tmp_path / "grades.html")
+    seen = visit(tmp_path / "grades.html")
+    seen.scroll_through()
+    assert f"{nasty} off" in seen.page.locator(".confusion").inner_text()
+    headings = seen.page.locator("h3").all_inner_texts()
+    assert {
+        "Order and delay by F-test",
+        "Selection of inputs",
+        "Forecasts",
+        "Training of the classifier",
+    } <= {*headings}
+    assert not seen.faults

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from softassay.cli import demo, fit, inspect, predict
+from softassay.cli import demo, fit, forecast, inspect, predict
 
 app = typer.Typer(
     help="Estimate the lab value now, from what the plant already measures. Start with: softassay demo",
@@ -16,7 +16,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (demo.demo, inspect.inspect, fit.fit, predict.predict):
+for command in (demo.demo, inspect.inspect, fit.fit, predict.predict, forecast.forecast):
     app.command()(command)
 
 

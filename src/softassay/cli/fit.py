@@ -26,11 +26,23 @@ def fit(
     hit: Annotated[
         Names, Option(metavar="[TARGET=]TOLERANCE", help="Count the estimates this close.")
     ] = None,
+    spec: Annotated[
+        Names, Option(metavar="TARGET=LOW:HIGH", help="Limits of good product, for grades. Repeatable.")
+    ] = None,
+    unsure_below: Annotated[
+        float | None, Option(metavar="SHARE", help="Name no grade that is less probable. Default: 0.7.")
+    ] = None,
     test_from: Annotated[
         str | None,
         Option(metavar="DATE", help="Score only on this acceptance period (a date or row number)."),
     ] = None,
     model: Annotated[str | None, Option(metavar="NAME", help=_MODELS)] = None,
+    selection: Annotated[
+        str | None, Option(metavar="METHOD", help="stepwise (default for adaptive-bp) or none.")
+    ] = None,
+    lag_search: Annotated[
+        str | None, Option(metavar="METHOD", help="f-test (default for wavelet) or scan.")
+    ] = None,
     effort: Annotated[str | None, Option(metavar="LEVEL", help="quick, normal or thorough.")] = None,
     seed: Annotated[int | None, Option(metavar="N", help="The same seed gives the same sensor.")] = None,
     level: Annotated[float | None, Option(metavar="SHARE", help="Of the interval. Default: 0.9.")] = None,

@@ -39,7 +39,13 @@ TextColumn = Annotated[
 ]
 
 _NOT_SETTINGS = ("files", "sensor", "output", "json", "table", "html", "starter", "day_first", "month_first")
-_PAIRS = {"delay": "TAG=2h", "window": "TAG=30min", "limits": "FeO=5:15", "direction": "Coke=up"}
+_PAIRS = {
+    "delay": "TAG=2h",
+    "window": "TAG=30min",
+    "limits": "FeO=5:15",
+    "direction": "Coke=up",
+    "spec": "FeO=8:12",
+}
 
 
 def settings_from(arguments: Mapping[str, Any]) -> dict[str, Any]:

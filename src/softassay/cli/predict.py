@@ -62,6 +62,8 @@ def predict_and_write(
         for target in sensor.result.targets:
             if not target.skill:
                 show(say("cli.no_skill_warning", name=target.name), "yellow")
+        if sensor.result.grade and not sensor.result.grade.skill:
+            show(say("grades.no_skill_warning"), "yellow")
     skill = {target.name: target.skill for target in sensor.result.targets}
     return {
         "output": str(path),

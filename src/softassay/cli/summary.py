@@ -6,16 +6,16 @@ from softassay.cli.terminal import plain, show, show_table
 from softassay.fitting.starter import found_timing, setting_line
 from softassay.messages import say
 from softassay.messages.figures import figure, percent
-from softassay.results import FitResult, Scores, TargetResult
+from softassay.results import FitResult, GradeResult, Scores, TargetResult
 from softassay.sensor.sensor import Sensor
 
 _MOST_INPUTS = 8
 
 
 def show_result(result: FitResult) -> None:
-    for target in result.targets:
-        show(target.headline, "green" if target.skill else "yellow")
-        show(target.verdict)
+    for each in result.verdicts:
+        show(each.headline, "green" if each.skill else "yellow")
+        show(each.verdict)
     if result.simulated:
         show(say("cli.simulated"))
     for target in result.targets:
@@ -29,6 +29,8 @@ def show_result(result: FitResult) -> None:
     for note in (note for source in result.sources for note in source.notes):
         if not note.code.startswith("reading."):
             show(say("cli.note", note=note))
+    if result.grade:
+        _show_grade(result.grade)
     if result.joint_hit is not None:
         show()
         show(say("cli.joint_hit", rate=percent(result.joint_hit)))
@@ -53,6 +55,25 @@ def _show_scores(target: TargetResult, level: float) -> None:
         say("cli.coverage", level=percent(level)),
     ]
     show_table(list(zip(labels, *columns, strict=True)))
+
+
+def _show_grade(grade: GradeResult) -> None:
+    rows: list[list[object]] = [
+        [*(say(f"grades.{name}") for name in ("threshold", "right", "wrong", "unsure")), ""]
+    ]
+    for each in grade.recognition:
+        label = percent(each.threshold) if each.threshold else say("grades.always")
+        mark = say("grades.chosen") if each.threshold == grade.threshold else ""
+        rows.append([label, *map(percent, (each.right, each.wrong, each.unsure)), mark])
+    rows += [
+        [say(f"grades.{name}"), percent(right), percent(1 - right), "", ""]
+        for name, right in grade.baselines.items()
+    ]
+    show()
+    show_table(rows, (0, 4))
+    show(grade.method)
+    for note in grade.notes:
+        show(say("cli.note", note=note))
 
 
 def _figures(scores: Scores) -> list[str]:
@@ -90,7 +111,11 @@ _ASKED = ("dropped.ignored", "dropped.not_chosen")
 
 
 def result_json(result: FitResult) -> dict[str, Any]:
-    return {**plain(result), "targets": {target.name: _target_json(target) for target in result.targets}}
+    targets = {target.name: _target_json(target) for target in result.targets}
+    grade = result.grade and {
+        name: value for name, value in plain(result.grade).items() if name != "training"
+    }
+    return {**plain(result), "targets": targets, "grade": grade}
 
 
 def _target_json(target: TargetResult) -> dict[str, Any]:
@@ -101,6 +126,7 @@ def _target_json(target: TargetResult) -> dict[str, Any]:
         {k: v for k, v in plain(each).items() if k != "delay_scan"} for each in target.influences
     ]
     lags = {each.name: each.lags for each in target.influences}
+    lags |= {each.name: each.lags for each in target.lag_tests if each.lags}
     return {
         "skill": target.skill,
         **plain(target.sensor),

@@ -75,7 +75,8 @@ class Bench:
         self._changed = 1 + followed
         self.results = 1 + len(inputs) + len(followed) + np.arange(bands)
         self._rows = np.arange(len(features))[-_MOST_ROWS:]
-        self._lab_rows = np.flatnonzero(trusted)[-_MOST_ROWS:]
+        no_own_order = design.orders and design.orders.own and not design.orders.own.lags
+        self._lab_rows = NONE if no_own_order else np.flatnonzero(trusted)[-_MOST_ROWS:]
         self.present = View("present", windows[design.kinds < FIRST_BAND], self._rows, False)
         # The found windows were picked to fit these very rows, so some members do without them.
         self.unshifted = View("present+unshifted", windows[design.kinds == PRESENT], self._rows, False)

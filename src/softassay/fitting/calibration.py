@@ -27,6 +27,9 @@ def calibrated(trained: Trained, said: Mapping[str, Floats], actual: Floats, tru
     alone = np.array([index for index in own if not members[index].needs_lab])
     modes = [_mode(trained, alone, table, actual, with_lab=False)]
     if tracker.lab:
+        # The RBF method is the network that learns from every result. Its fixed twin only stands by.
+        if trained.study.recipe.model == "rbf":
+            own = [index for index in own if trained.heads[index]]
         recent = np.flatnonzero(trust >= TRUSTED)[-_MOST_ERRORS:]
         modes.append(_mode(trained, np.array(own), table[recent], actual[recent], with_lab=True))
     learned = Learned(trained.heads, tuple(modes))

@@ -8,11 +8,11 @@ import numpy as np
 from softassay.arrays import Ints
 from softassay.errors import InputError
 from softassay.fitting.bench import NONE, Bench, View, describe
+from softassay.fitting.hidden_size import train_sized
 from softassay.messages import say
 from softassay.models.gaussian import fit_gaussian
 from softassay.models.kalman import Head
 from softassay.models.linear import LinearModel
-from softassay.models.presets import train_network
 from softassay.models.regression import fit_pls, random_units
 from softassay.models.trainers.recursive import PRIOR_VARIANCE
 from softassay.models.trees import fit_boosted, fit_extra
@@ -22,6 +22,7 @@ from softassay.sensor.members import HiddenUnits
 from softassay.signals.tracker import CONSTANT
 
 _MOST_CURVED_INPUTS = 24
+_CLOSE = 0.5
 _MOST_TREE_ROWS = 10_000
 _MOST_NETWORK_ROWS = {"normal": 2000, "thorough": 10_000}
 _ROUNDS = {"quick": (40, 60), "normal": (50, 350), "thorough": (50, 950)}
@@ -45,7 +46,7 @@ def put_forward(bench: Bench) -> None:
         case preset:
             for view in _and_with_lab(bench, bench.present):
                 inputs = view if bench.recipe.inputs else _most_relevant(bench, view)
-                _network(bench, preset, inputs, bench.recipe.network)
+                _network(bench, preset, inputs, bench.recipe.network, _last_if_close(bench, view))
 
 
 def put_forward_rivals(bench: Bench) -> None:
@@ -180,25 +181,38 @@ def _curved_dynamics(bench: Bench) -> None:
     _boosted(bench, "boosted", replace(view, columns=np.append(parts, bench.present.columns)), total)
 
 
-def _network(bench: Bench, preset: str, view: View, settings: NetworkSettings) -> None:
+def _last_if_close(bench: Bench, view: View) -> Ints:
+    """Where results follow each other closely, a network learns only the change since the last one.
+
+    It could not carry the level itself beyond the range that it was trained on.
+    """
+    last = bench.results[:1] if view.reads_lab else NONE
+    close = np.mean(bench.data(view, last)[1] ** 2) < _CLOSE * bench.y[view.rows].var()
+    return last if close else NONE
+
+
+def _network(bench: Bench, preset: str, view: View, settings: NetworkSettings, base: Ints = NONE) -> None:
     recipe = bench.recipe
-    fit = train_network(preset, *bench.data(view), settings, recipe.seed, ordered=not recipe.unordered)
+    fit, sizes = train_sized(preset, *bench.data(view, base), recipe, settings)
+    sizes = {size: bench.tracker.scale * error for size, error in sizes.items()}
     curves = {
-        name: curve if name == "fitness" else tuple(bench.tracker.scale * error for error in curve)
-        for name, curve in fit.curves.items()
+        name: tuple(bench.tracker.scale * error for error in curve) for name, curve in fit.curves.items()
     }
     description = describe(preset, view, "fixed")
     bench.trainings.append(
-        Training(f"{preset}/{view.name}", description, say(f"training.{fit.stop}"), curves)
+        Training(f"{preset}/{view.name}", description, say(f"training.{fit.stop}"), curves, sizes)
     )
     if fit.stop == "diverged":
         if recipe.model != "auto":
             raise InputError("fitting.diverged", model=preset)
         return
-    bench.add_fixed(preset, view, bench.add_stage(view, fit.model))
-    if fit.covariance is not None and bench.feedback:
+    output = np.append(base, bench.add_stage(view, fit.model))
+    if fit.covariance is None or not bench.feedback:
+        bench.add_fixed(preset, view, output)
+    else:
+        bench.add_member(preset, view, "fixed", output)
         columns = np.append(bench.add_stage(view, HiddenUnits(fit.model)), CONSTANT)
         weights = np.append(fit.model.output_weights, fit.model.output_bias)
         prior, noise = np.full(len(weights), PRIOR_VARIANCE), fit.curves["training"][-1] ** 2 + 1e-6
         head = Head(weights, fit.covariance, np.zeros(len(weights)), prior, fit.forgetting, noise)
-        bench.add_member(preset, view, "forgetting", NONE, columns, head)
+        bench.add_member(preset, view, "forgetting", base, columns, head)

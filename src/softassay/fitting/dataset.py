@@ -18,6 +18,7 @@ from softassay.fitting.roles import Role, assign_roles, check_clocks, sort_colum
 from softassay.fitting.study import Study, check_count, study_target
 from softassay.history.table import Table
 from softassay.messages import Message, say
+from softassay.recipe.burn_through import PEAK_FUNCTIONS
 from softassay.recipe.recipe import Recipe, Source
 from softassay.results import Dropped, SourceResult
 from softassay.signals.cleaning import CleaningState, clean
@@ -125,7 +126,10 @@ def _leaks(study: Study, lab: Role, inputs: Sequence[str]) -> dict[str, Message]
             found[name] = say("dropped.listed_among", name=target)
         for name in leaks.sampled_together(frame, target, beside, study.target.held):
             found[name] = say("dropped.sampled_together", name=target)
-    operands = Expression(study.target.formula).names if study.target.formula else []
+    formula = study.target.formula or ""
+    # Windboxes are read as they happen, so they give nothing away about a peak that is still to come.
+    ahead = formula.startswith(PEAK_FUNCTIONS) and bool(study.recipe.horizon)
+    operands = Expression(formula).names if formula and not ahead else []
     for name in (*operands, *leaks.ratio_parts(readings, pairs.value)):
         found[name] = say("dropped.part_of_target", name=target)
 

@@ -1,7 +1,7 @@
 """Choosing, from the training part alone, the features that a sensor will track."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from itertools import pairwise
 
@@ -10,11 +10,14 @@ import numpy as np
 from softassay.arrays import Floats, Ints
 from softassay.errors import InputError
 from softassay.fitting.delays import Finding, cell_edges, find_delays
+from softassay.fitting.orders import Orders, Window, find_orders
 from softassay.fitting.planning import on_clock
 from softassay.fitting.scaling import learn_conditioning
 from softassay.fitting.simulating import MOST_CHANNELS, fit_simulator, wants_simulator
 from softassay.fitting.study import Study, fences
+from softassay.messages import Message, say
 from softassay.models.regression import autocorrelation
+from softassay.results import SelectionStep
 from softassay.signals.conditioning import Conditioning
 from softassay.signals.history import History
 from softassay.signals.lab_log import LabInputs
@@ -28,7 +31,6 @@ _BAND_EDGES = np.array([0, 1, 2, 3, 4, 5, 6, 8, 10, 13, 17, 23, 31, 43, 61])
 _LAB_EDGES = np.array([0, 1, 2, 3, 4, 6, 10, 18, 34])
 # The kinds of window. Bands count up from the last of these.
 PRESENT, FOUND, FIRST_BAND = range(3)
-Window = tuple[int, int]
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,16 @@ class Design:
     """The training assays, standardised, with the wildest drawn in."""
     fences: tuple[float, float]
     """To here, in the target's units."""
+    orders: Orders | None = None
+    selection: tuple[SelectionStep, ...] = ()
+    unselected: tuple[str, ...] = ()
+
+    def why_unused(self, name: str) -> Message:
+        if name in self.unselected:
+            tried = any(step.name == name for step in self.selection)
+            return say("methods.eliminated" if tried else "methods.not_selected")
+        idle = self.orders is not None and name in self.orders.idle
+        return say("methods.no_significant_lag" if idle else "dropped.no_sign_of_effect")
 
 
 def design_features(study: Study, inputs: Sequence[str], train: Ints, check: Callable[[], None]) -> Design:
@@ -75,16 +87,26 @@ def design_features(study: Study, inputs: Sequence[str], train: Ints, check: Cal
             strength = {name: finding.strength for name, finding in some.items()} | strength
         best = sorted(inputs, key=lambda name: -strength.get(name, 0))[:MOST_INPUTS]
         inputs = [name for name in inputs if name in best]
-    conditioning, findings = examine(inputs, 16 if layout.ordered else 0)
+    conditioning, findings = examine(inputs, 16 if layout.ordered and not study.recipe.tests_lags else 0)
+    orders = None
+    if conditioning and study.recipe.tests_lags:
+        present = {name: _present_window(study, name, interval) for name in conditioning.names}
+        orders = find_orders(study, conditioning, train, standard, reach, present)
+        # An input that the user named may have an effect that no linear test sees.
+        idle = orders.idle - {*study.recipe.inputs, *study.recipe.direction}
+        conditioning = examine([name for name in conditioning.names if name not in idle], 0)[0]
     if conditioning is None:
         raise InputError("fitting.nothing_varies", name=study.target.name, count=len(train))
 
-    windows, kinds = _windows(study, conditioning, findings, interval, reach)
+    windows, kinds = _windows(study, conditioning, findings, orders, interval, reach)
     lab = (
         _lab_inputs(study, train, y, np.flatnonzero(kinds < FIRST_BAND), interval)
         if study.target.feedback
         else None
     )
+    if lab and orders and orders.own:
+        back = np.arange(max(len(orders.own.lags), 1))
+        lab = replace(lab, bands=np.column_stack([back, back + 1]), followed=back[:0])
     simulator = None
     if wants_simulator(study, len(conditioning.column)):
         strengths = [findings[name].strength if name in findings else 0 for name in conditioning.names]
@@ -94,7 +116,7 @@ def design_features(study: Study, inputs: Sequence[str], train: Ints, check: Cal
     if simulator:
         windows = np.vstack([windows, [len(conditioning.column), 0, 1]])
     tracker = Tracker(layout.timebase, conditioning, windows, study.timing, lab, centre, scale, simulator)
-    return Design(tracker, kinds, findings, edges, standard, limits)
+    return Design(tracker, kinds, findings, edges, standard, limits, orders)
 
 
 def conditioned(study: Study, conditioning: Conditioning, part: slice) -> History:
@@ -139,7 +161,12 @@ def _findings(
 
 
 def _windows(
-    study: Study, conditioning: Conditioning, findings: dict[str, Finding], interval: int, reach: int
+    study: Study,
+    conditioning: Conditioning,
+    findings: dict[str, Finding],
+    orders: Orders | None,
+    interval: int,
+    reach: int,
 ) -> tuple[Ints, Ints]:
     stretch = max(reach / _BAND_EDGES[-1], 1)
     band_edges = np.unique(np.rint(_BAND_EDGES * stretch).astype(np.int64))
@@ -148,7 +175,7 @@ def _windows(
         name for name in conditioning.names if name not in (*study.layout.levels, *study.recipe.window)
     ]
     banded = sorted(numeric, key=lambda name: -findings[name].strength if name in findings else -np.inf)
-    windows = []
+    windows, most_banded = [], 0 if orders else _MOST_WITH_BANDS
     for channel, column in enumerate(conditioning.column):
         name = conditioning.names[column]
         present = _present_window(study, name, interval)
@@ -157,7 +184,9 @@ def _windows(
             near = max(round((sum(found) - present[1]) / 2), 0)
             found = present = (near, near + present[1])
         own = [(present, PRESENT)] + [(found, FOUND)] * (found != present)
-        for band, (near, far) in enumerate(pairwise(band_edges) if name in banded[:_MOST_WITH_BANDS] else ()):
+        if orders:
+            own = [(window, PRESENT) for window in orders.windows(name)] or own
+        for band, (near, far) in enumerate(pairwise(band_edges) if name in banded[:most_banded] else ()):
             window = (present[0] + near, present[0] + far)
             own += [(window, FIRST_BAND + band)] * (window != present)
         windows += [(channel, *window, kind) for window, kind in own]

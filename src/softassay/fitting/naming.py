@@ -12,7 +12,7 @@ from softassay.recipe.spans import rows_of
 from softassay.signals.expressions import Expression
 from softassay.signals.names import find_name, resolve
 
-_BY_COLUMN = ("delay", "window", "hold", "limits", "spike", "frozen", "direction")
+_BY_COLUMN = ("delay", "window", "hold", "limits", "spike", "frozen", "direction", "spec")
 
 
 def as_in_data(recipe: Recipe, tables: Sequence[Table]) -> Recipe:
@@ -26,14 +26,15 @@ def as_in_data(recipe: Recipe, tables: Sequence[Table]) -> Recipe:
             raise InputError("fitting.time_is_no_input", name=name)
         return resolve(name, known, place)
 
-    derived = {}
-    for name, text in recipe.derived.items():
+    units = {name: table.units.get(name, "") for table in tables for name in table.frame.columns}
+    derived, strand = {}, recipe.burn_through.formulas(column, units) if recipe.burn_through else {}
+    for name, text in (strand | recipe.derived).items():
         if find_name(name, known):
             raise InputError("fitting.derived_exists", name=name, place=place)
         derived[name] = Expression(text).renamed(column)
         known.append(name)
 
-    targets = tuple(dict.fromkeys(map(column, listed(recipe.target, known))))
+    targets = tuple(dict.fromkeys(map(column, (*listed(recipe.target, known), *recipe.spec))))
     if not targets:
         raise InputError("recipe.no_target")
     changes: dict[str, Any] = {

@@ -193,7 +193,7 @@ def _target(name: str, role: Role, recipe: Recipe, timed: bool, by_heat: bool) -
         sampled_after=role.complete_after,
         lab_delay=_lab_delay(name, role, recipe) if reported else microseconds(recipe.lab_delay),
         feedback=reported or recipe.lab_delay is not None,
-        held=not (role.is_lab or recipe.unordered or reported or by_heat)
+        held=not (role.is_lab or recipe.unordered or reported or by_heat or name in recipe.text_columns)
         and is_held(series.drop_nulls().to_numpy()),
         bounds=plain_column(role.table, name, recipe.limits.get(name)).bounds,
         formula=recipe.derived.get(name),

@@ -34,15 +34,17 @@ class Replayed:
 
 def replay_folds(
     study: Study, folds: Sequence[Fold], trained: Sequence[Trained]
-) -> tuple[list[Replayed], Estimator]:
-    """Return what each trial sensor said, and the final estimator."""
+) -> tuple[list[Replayed], list[Estimator]]:
+    """Return what each trial sensor said, and every fold's estimator."""
     replays: list[Replayed] = []
+    estimators = []
     for fold, parts in zip(folds, trained, strict=True):
         past = joined([replays[teacher] for teacher in fold.teachers], only=fold.train)
         estimator = calibrated(parts, past.members, study.pairs.value[past.assays], past.trust)
+        estimators.append(estimator)
         if len(fold.test):
             replays.append(_replay(study, fold, estimator, past))
-    return replays, estimator
+    return replays, estimators
 
 
 def joined(replays: Sequence[Replayed], only: Ints | None = None) -> Replayed:

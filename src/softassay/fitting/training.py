@@ -8,13 +8,14 @@ import numpy as np
 from softassay.arrays import Floats, Ints
 from softassay.fitting.bench import Bench
 from softassay.fitting.candidates import put_forward, put_forward_rivals
-from softassay.fitting.design import Design, design_features
+from softassay.fitting.design import Design
+from softassay.fitting.selection import features_at, selected_design
 from softassay.fitting.splits import Fold
 from softassay.fitting.study import Study
 from softassay.messages import Message
 from softassay.models.kalman import Head
 from softassay.results import Training
-from softassay.sensor.estimator import TRUSTED, fingerprints
+from softassay.sensor.estimator import fingerprints
 from softassay.sensor.members import Member, Stage
 
 _SAMPLE = 64
@@ -44,11 +45,9 @@ class Trained:
 
 def train_fold(study: Study, inputs: Sequence[str], fold: Fold, check: Callable[[], None]) -> Trained:
     train = fold.train
-    design = design_features(study, inputs, train, check)
+    design = selected_design(study, inputs, train, check)
     tracker, rows = design.tracker, study.pairs.row[train]
-    wanted, back = np.unique(rows, return_inverse=True)
-    tracked = tracker.advance(tracker.start(), study.rows[: int(wanted[-1]) + 1], study.events, wanted)[1]
-    features, trusted = tracked.features[tracked.asked[back]], tracked.trust[tracked.asked[back]] >= TRUSTED
+    features, trusted = features_at(study, tracker, train)
     bench = Bench(study.recipe, design, features, trusted, check)
     put_forward(bench)
     if fold.scored:

@@ -74,7 +74,7 @@ def assess(
         trainings=trained.trainings,
         dropped_columns=(
             *dataset.dropped,
-            *(Dropped(each, say("dropped.no_sign_of_effect")) for each in unused),
+            *(Dropped(each, trained.design.why_unused(each)) for each in unused),
         ),
         dropped_assays=study.dropped,
         notes=tuple(_notes(dataset, study, scored, own, skill, found)),

@@ -14,7 +14,8 @@ from softassay.files import replacing
 @dataclass(frozen=True)
 class Plant:
     name: str
-    title: str
+    forecast_steps: int = 0
+    """How far ahead its demo forecasts, if it does."""
 
     def recipe(self, folder: Path) -> Path:
         return folder / "recipe.toml"
@@ -27,17 +28,20 @@ class Plant:
 PLANTS: dict[str, Plant] = {
     plant.name: plant
     for plant in (
-        Plant("sinter-quality", "FeO and basicity of sinter, hours before the lab reports them"),
-        Plant("burn-through", "The burn-through point of a sinter strand, 15 minutes ahead"),
-        Plant("calciner", "The temperature of an alumina calciner, one reading ahead"),
-        Plant("converter", "End carbon and temperature of a converter heat, from the sublance dip"),
-        Plant("magnesium", "The reduction degree of magnesium in Pidgeon retort trials"),
+        Plant("sinter-quality"),
+        Plant("burn-through"),
+        Plant("calciner", forecast_steps=12),
+        Plant("converter"),
+        Plant("magnesium"),
     )
 }
 
 
-def write_plant(name: str, folder: Path, seed: int = 0) -> Path:
-    """Write a plant's simulated files and its recipe into `folder`, and return the recipe's path."""
+def write_plant(name: str, folder: Path, seed: int = 0, plain: bool = False) -> Path:
+    """Write a plant's simulated files and its recipe into `folder`, and return the recipe's path.
+
+    The recipe uses the plant's published method. Only the first plant also has a `plain` one, of defaults.
+    """
     # Imported here so that listing the plants loads neither NumPy nor Polars.
     import numpy as np
 
@@ -50,5 +54,5 @@ def write_plant(name: str, folder: Path, seed: int = 0) -> Path:
         write_csv(frame, folder / file_name)
     write_csv(records.new_readings, plant.new_readings(folder))
     with replacing(plant.recipe(folder)) as scratch:
-        scratch.write_bytes((files(__name__) / "recipes" / f"{name}.toml").read_bytes())
+        scratch.write_bytes((files(__name__) / "recipes" / f"{name}{'-plain' * plain}.toml").read_bytes())
     return plant.recipe(folder)

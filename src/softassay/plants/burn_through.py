@@ -18,7 +18,7 @@ from softassay.plants.simulation import (
 )
 
 STEP = timedelta(minutes=5)
-WINDBOXES = {box: 4.0 * box - 2 for box in range(16, 25)}
+WINDBOXES = {box: 4.0 * box - 2 for box in (16, *range(18, 25))}
 """Metres from the ignition hood to the middle of each windbox that has a thermocouple."""
 
 _FITTED_ROWS = 10 * 288
@@ -82,7 +82,6 @@ def simulate(rng: Generator) -> Records:
             "Bed depth (mm)": measured(rng, depth, 1.5, 0),
             "Mix moisture (%)": measured(rng, moisture, 0.06, 2),
             **windboxes,
-            "Burn-through position (m)": measured(rng, np.asarray(position), 0.3, 2),
         }
     )
     strand = with_fault(strand, "Windbox 19 (°C)", 900, 70)

@@ -8,6 +8,7 @@ from softassay.plants.simulation import Records, Values, measured
 
 _FITTED_TRIALS = 200
 _TRIALS = _FITTED_TRIALS + 20
+_MAGNESIUM_IN_OXIDE = 24.305 / 40.304
 _REFERENCE_KELVIN = 1473.15
 _ACTIVATION_KELVIN = 24_000.0
 """The activation energy, 200 kJ/mol, over the gas constant."""
@@ -43,6 +44,9 @@ def simulate(rng: Generator) -> Records:
     temperature = rng.uniform(1150, 1220, _TRIALS)
     vacuum = np.exp(rng.uniform(np.log(3), np.log(30), _TRIALS))
     degree = steady(activity, silicon_ratio, briquetting, hours, temperature, vacuum)
+    pellets, dolomite = rng.uniform(160, 180, _TRIALS).round(1), rng.uniform(0.79, 0.82, _TRIALS).round(3)
+    magnesia = rng.uniform(0.385, 0.405, _TRIALS).round(3)
+    made = pellets * dolomite * magnesia * _MAGNESIUM_IN_OXIDE * degree / 100
     trials = pl.DataFrame(
         {
             "Dolomite activity (%)": measured(rng, activity, 0.1, 1),
@@ -51,7 +55,10 @@ def simulate(rng: Generator) -> Records:
             "Reduction time (h)": hours,
             "Temperature (°C)": measured(rng, temperature, 0.7, 0),
             "Vacuum (Pa)": measured(rng, vacuum, 0.1, 1),
-            "Reduction degree (%)": measured(rng, np.asarray(degree), 0.3, 2),
+            "Pellet mass (kg)": pellets,
+            "Dolomite fraction": dolomite,
+            "MgO fraction": magnesia,
+            "Magnesium made (kg)": measured(rng, made, 0.1, 2),
         }
     )
     return Records({"trials.csv": trials[:_FITTED_TRIALS]}, trials[_FITTED_TRIALS:].drop(trials.columns[-1]))

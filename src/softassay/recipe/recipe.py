@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 from pydantic import BeforeValidator, Field, ValidationError, field_validator, model_validator
 
 from softassay.errors import InputError
+from softassay.recipe.burn_through import BurnThrough
 from softassay.recipe.heats import KnownAt, MomentPhrase, SummaryPhrase
 from softassay.recipe.network import NetworkSettings
 from softassay.recipe.sources import ReadOptions, Settings
@@ -17,6 +18,7 @@ from softassay.recipe.values import End, Limits, Moment, MomentOrRow, Names, as_
 ModelName = Literal["auto", "linear", "pls", "trees", "bp", "adaptive-bp", "lm", "ga-bp", "rbf", "wavelet"]
 Effort = Literal["quick", "normal", "thorough"]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+MOST_SPECS = 4
 SomeSettings = TypeVar("SomeSettings", bound=Settings)
 
 
@@ -75,22 +77,38 @@ class Recipe(ReadOptions):
     spike: dict[str, Positive] = {}
     frozen: dict[str, Span] = {}
     derived: dict[str, str] = {}
+    burn_through: BurnThrough | None = None
     downtime: str | None = None
     exclude: tuple[tuple[Moment, End], ...] = ()
 
     model: ModelName = "auto"
     effort: Effort = "normal"
     network: NetworkSettings = NetworkSettings()
+    selection: Literal["stepwise", "none"] | None = None
+    """Forward selection and then backward elimination of inputs. By default only `adaptive-bp` has it."""
+    lag_search: Literal["scan", "f-test"] | None = None
+    """How delays are found. By default only `wavelet` has the F-test."""
     direction: dict[str, Literal["up", "down"]] = {}
     """Known physics: as this input rises, the target never falls ("up") or never rises ("down")."""
     seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
 
     hit: dict[str, tuple[Positive, ...]] = {}
     """Tolerances by target. Those under "*" apply to every target."""
+    spec: dict[str, Limits] = {}
+    """The limits of good product. Whatever has them is a target."""
+    unsure_below: Annotated[float, Field(ge=0, le=1)] = 0.7
+    """A grade that is less probable than this is not named."""
     level: Annotated[float, Field(ge=0.5, le=0.99)] = 0.9
     test_from: MomentOrRow | None = None
     simulated: bool = False
     """The data is simulated, and the report must say so."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _specs_are_targets(cls, given: Any) -> Any:
+        if isinstance(given, Mapping) and not given.get("target") and isinstance(given.get("spec"), Mapping):
+            return {**given, "target": list(given["spec"])}
+        return given
 
     @field_validator("hit", mode="before")
     @classmethod
@@ -114,6 +132,10 @@ class Recipe(ReadOptions):
             for name in ("lab_delay", "horizon", "delay", "window", "hold", "spike", "frozen", "test_from"):
                 if getattr(self, name):
                     raise InputError("recipe.needs_order", setting=name)
+        if self.unordered and self.lag_search == "f-test":
+            raise InputError("recipe.needs_order", setting="lag_search")
+        if len(self.spec) > MOST_SPECS:
+            raise InputError("grades.too_many_specs", count=len(self.spec), most=MOST_SPECS)
         if both := sorted({*self.inputs} & {*self.ignore, *self.target}):
             raise InputError("recipe.input_conflict", names=both)
         if any(start >= end for start, end in self.exclude if start.tzinfo == end.tzinfo):
@@ -121,6 +143,15 @@ class Recipe(ReadOptions):
         if self.direction and self.model not in ("auto", "linear", "trees"):
             raise InputError("recipe.direction_model", model=self.model)
         return self
+
+    @property
+    def selects_inputs(self) -> bool:
+        return self.selection == "stepwise" or (self.selection is None and self.model == "adaptive-bp")
+
+    @property
+    def tests_lags(self) -> bool:
+        by_default = self.lag_search is None and self.model == "wavelet" and not self.unordered
+        return self.lag_search == "f-test" or by_default
 
     def read_options(self, source: Source | None = None) -> ReadOptions:
         options = {name: getattr(self, name) for name in ReadOptions.model_fields}
@@ -144,7 +175,12 @@ def validated(kind: type[SomeSettings], settings: Mapping[str, Any], place: str)
         raise cause
     setting = ".".join(part for part in fault["loc"] if isinstance(part, str) and part != "*")
     if fault["type"] == "extra_forbidden":
-        known = [*kind.model_fields, *Source.model_fields, *NetworkSettings.model_fields]
+        known = [
+            *kind.model_fields,
+            *Source.model_fields,
+            *NetworkSettings.model_fields,
+            *BurnThrough.model_fields,
+        ]
         near = difflib.get_close_matches(str(fault["loc"][-1]), set(known) - {fault["loc"][-1]}, n=1)
         code = "recipe.unknown_setting_near" if near else "recipe.unknown_setting"
         raise InputError(code, setting=setting, place=place, near=near)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from softassay.report.charts import accuracy, influences, training
+from softassay.report.charts import accuracy, horizons, influences, training
 from softassay.report.charts.series import MOST_POINTS
 from softassay.report.page import write_page
 from softassay.results import FitResult
@@ -15,6 +15,7 @@ def write_report(result: FitResult, path: Path) -> None:
         path,
         result=result,
         accuracy=accuracy,
+        horizons=horizons,
         influences=influences,
         training=training,
         most_points=MOST_POINTS,

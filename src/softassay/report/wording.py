@@ -4,6 +4,8 @@ from typing import Any
 
 from softassay.messages import Message, say
 
+_TIME_UNITS = (("days", 86_400), ("hours", 3600), ("minutes", 60), ("seconds", 1))
+
 
 def words(key: str, **params: Any) -> str:
     return str(say(f"report.{key}", **params))
@@ -28,3 +30,8 @@ def reading(value: float) -> str:
 
 def within(tolerance: float, unit: str) -> str:
     return words("within", tolerance=f"{reading(tolerance)} {unit}".rstrip())
+
+
+def time_unit(seconds: float) -> tuple[str, int]:
+    """The unit for an axis that reaches this far, and its seconds."""
+    return next((pair for pair in _TIME_UNITS if seconds >= 3 * pair[1]), _TIME_UNITS[-1])

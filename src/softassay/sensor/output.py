@@ -1,19 +1,52 @@
 """Estimates as the caller wants them: beside their times and keys, and a row for each row given."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from softassay.arrays import Ints
+from softassay.arrays import Flags, Ints
 from softassay.history.read import read_table
 from softassay.history.table import Table
-from softassay.messages import say
+from softassay.messages import Message, say
 from softassay.recipe.sources import ReadOptions
+from softassay.results import Status
+from softassay.sensor.estimator import Estimates
+from softassay.sensor.status import Judgement, withheld
 from softassay.signals.heats import Joined, keys_of
 from softassay.signals.names import find_name
 
 _ROW = "position given"
+_STATUS_NAMES = [status.name.lower() for status in Status]
+
+
+def estimate_columns(results: Mapping[str, Estimates], down: Flags) -> dict[str, pl.Series]:
+    columns = {}
+    for name, result in results.items():
+        estimate = np.where(withheld(result, down), np.nan, result.estimate)
+        for part, offset in (("estimate", 0), ("low", -result.half_width), ("high", result.half_width)):
+            columns[f"{name}_{part}"] = pl.Series(estimate + offset, nan_to_null=True)
+    return columns
+
+
+def status_columns(judgement: Judgement) -> dict[str, pl.Series]:
+    reasons = ["; ".join(map(str, messages)) or None for messages in judgement.reasons]
+    return {
+        "status": pl.Series(_STATUS_NAMES).gather(judgement.status),
+        "reason": pl.Series(reasons, dtype=pl.String).gather(judgement.reason),
+    }
+
+
+def flagged(estimates: pl.DataFrame, rows: pl.Expr | pl.Series, why: Message) -> pl.DataFrame:
+    """Add a reason to some rows, which are then uncertain at best."""
+    status, reason = pl.col("status"), pl.col("reason")
+    return estimates.with_columns(
+        status=pl.when((status == "good") & rows).then(pl.lit("uncertain")).otherwise(status),
+        reason=pl.when(rows)
+        .then(pl.concat_str(pl.lit(str(why)), reason, separator="; ", ignore_nulls=True))
+        .otherwise(reason),
+    )
 
 
 def labelled(estimates: pl.DataFrame, main: Table, key: str | None) -> pl.DataFrame:
@@ -26,14 +59,8 @@ def labelled(estimates: pl.DataFrame, main: Table, key: str | None) -> pl.DataFr
 
 def by_heat(estimates: pl.DataFrame, joined: Joined) -> pl.DataFrame:
     """Mark the heats that are in progress, and add those that could not be placed in time."""
-    status, reason, note = pl.col("status"), pl.col("reason"), pl.lit(str(say("heats.in_progress")))
     early = pl.int_range(pl.len()) >= estimates.height - joined.in_progress
-    estimates = estimates.with_columns(
-        status=pl.when(early & (status == "good")).then(pl.lit("uncertain")).otherwise(status),
-        reason=pl.when(early)
-        .then(pl.concat_str(note, reason, separator="; ", ignore_nulls=True))
-        .otherwise(reason),
-    )
+    estimates = flagged(estimates, early, say("heats.in_progress"))
     if joined.table.times:
         estimates = estimates.with_columns(
             pl.when(early).then(pl.col("time") - pl.duration(microseconds=1)).otherwise("time").alias("time")

@@ -6,7 +6,6 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from softassay.arrays import require
@@ -14,8 +13,11 @@ from softassay.messages import Progress, quietly, say
 from softassay.recipe.recipe import Recipe, validated
 from softassay.results import FitResult, Status
 from softassay.sensor.estimator import Estimator, EstimatorState
-from softassay.sensor.output import as_given, by_heat, labelled, same_kind
-from softassay.sensor.status import judge, withheld
+from softassay.sensor.forecast import Forecaster
+from softassay.sensor.grades import Grader
+from softassay.sensor.output import as_given, by_heat, estimate_columns, labelled, same_kind, status_columns
+from softassay.sensor.rollout import Outlook
+from softassay.sensor.status import judge
 from softassay.sensor.storage import read_archive, write_archive
 from softassay.signals.block import Block, Readings
 from softassay.signals.cleaning import CleaningState, clean
@@ -27,7 +29,6 @@ from softassay.signals.order import oldest_first
 from softassay.signals.reread import reread
 
 _ROWS_AT_ONCE = 8192
-_STATUS_NAMES = [status.name.lower() for status in Status]
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class State:
 
     cleaning: CleaningState
     estimators: tuple[EstimatorState, ...]
+    """One for each target, and then the classifier's if there is one."""
     waiting: Readings = field(default_factory=Readings.none)
 
     def save(self, path: str | PathLike[str]) -> None:
@@ -54,14 +56,19 @@ class Sensor:
     estimators: tuple[Estimator, ...]
     settings: dict[str, Any]
     result: FitResult = field(compare=False)
+    grader: Grader | None = None
+    outlooks: tuple[Outlook, ...] = ()
+    """One for each target, if it can forecast."""
 
     def __post_init__(self) -> None:
-        require(len(self.estimators) == len(self.layout.targets) > 0, "targets")
+        require(len(self.estimators) == len(self.layout.targets) and self._running, "targets")
+        require(len(self.outlooks) in (0, len(self.estimators)), "outlooks")
+        require(not self.grader or all(spec.target in self.targets for spec in self.grader.specs), "specs")
         available = {*self.inputs, *self.layout.formulas}
-        require(all(self.layout.needed_for(each.inputs) <= available for each in self.estimators), "inputs")
+        require(all(self.layout.needed_for(each.inputs) <= available for each in self._running), "inputs")
 
     def __repr__(self) -> str:
-        return "\n".join(f"{target.headline} {target.verdict}" for target in self.result.targets)
+        return "\n".join(f"{each.headline} {each.verdict}" for each in self.result.verdicts)
 
     @property
     def inputs(self) -> tuple[str, ...]:
@@ -71,6 +78,11 @@ class Sensor:
     @property
     def targets(self) -> tuple[str, ...]:
         return tuple(target.name for target in self.layout.targets)
+
+    @property
+    def _running(self) -> tuple[Estimator, ...]:
+        classifier = self.grader and self.grader.classifier
+        return (*self.estimators, classifier.estimator) if classifier else self.estimators
 
     @cached_property
     def recipe(self) -> Recipe:
@@ -91,8 +103,26 @@ class Sensor:
         """
         return self.step(self.start(), data, progress, **options)[1]
 
+    def forecast(
+        self, data: Data, steps: int, plan: Data = None, progress: Progress = quietly, **options: Any
+    ) -> Any:
+        """Estimate the `steps` rows that follow the last row of a file or frame.
+
+        The inputs stay at their last values, or follow `plan`: a file or frame with a row for each step.
+        """
+        forecaster = Forecaster(self.layout, self.estimators, self.outlooks, self.result)
+        forecaster.check(steps)
+        progress(0, say("progress.reading"))
+        tables = [oldest_first(table, self.layout.serial) for table in reread(self.layout, data, options)[0]]
+        (block, main, _), state = line_up(self.layout, tables), self.start()
+        progress(0.5, say("progress.estimating"))
+        for piece in block.pieces(_ROWS_AT_ONCE):
+            state = self.advance(state, piece)[0]
+        frame = forecaster.after(block, main, state.estimators, steps, plan, options)
+        return same_kind(frame, data, same_rows=False)
+
     def start(self) -> State:
-        return State(CleaningState.start(self.layout), tuple(each.start() for each in self.estimators))
+        return State(CleaningState.start(self.layout), tuple(each.start() for each in self._running))
 
     def step(
         self, state: State, data: Data, progress: Progress = quietly, **options: Any
@@ -121,18 +151,17 @@ class Sensor:
     def advance(self, state: State, block: Block) -> tuple[State, pl.DataFrame]:
         """The causal step itself, on events that are already lined up."""
         cleaning, rows, assays, _ = clean(self.layout, state.cleaning, block)
-        states, results, columns = [], [], {}
-        for index, (name, estimator) in enumerate(zip(self.targets, self.estimators, strict=True)):
+        states, results = [], []
+        for index, estimator in enumerate(self._running):
             own_state, result = estimator.advance(
                 state.estimators[index], rows, assays[assays.target == index]
             )
             states.append(own_state)
             results.append(result)
-            estimate = np.where(withheld(result, rows.down), np.nan, result.estimate)
-            for part, offset in (("estimate", 0), ("low", -result.half_width), ("high", result.half_width)):
-                columns[f"{name}_{part}"] = pl.Series(estimate + offset, nan_to_null=True)
-        judgement = judge(self.targets, self.estimators, results, rows.down)
-        columns["status"] = pl.Series(_STATUS_NAMES).gather(judgement.status)
-        reasons = ["; ".join(map(str, messages)) or None for messages in judgement.reasons]
-        columns["reason"] = pl.Series(reasons, dtype=pl.String).gather(judgement.reason)
+        by_target = dict(zip(self.targets, results, strict=False))
+        judgement = judge([*self.targets, "grade"][: len(results)], self._running, results, rows.down)
+        columns = estimate_columns(by_target, rows.down)
+        if self.grader:
+            columns |= self.grader.columns(by_target, results[-1], rows.down, judgement.status == Status.BAD)
+        columns |= status_columns(judgement)
         return State(cleaning, tuple(states), state.waiting), pl.DataFrame(columns)

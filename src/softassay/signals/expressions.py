@@ -10,9 +10,11 @@ import numpy as np
 
 from softassay.arrays import Floats
 from softassay.errors import InputError
+from softassay.recipe.burn_through import FEWEST_BOXES, PEAK_FUNCTIONS
+from softassay.signals.burn_through import peak
 from softassay.signals.names import folded
 
-_LONGEST = 2000
+_LONGEST = 4000
 _DEEPEST = 100
 _ARITHMETIC: dict[type, Any] = {
     ast.Add: np.add,
@@ -119,6 +121,11 @@ class Expression:
                 return _OF_ONE[function](of(argument))
             case ast.Call(ast.Name(function), [_, _, *_] as arguments, []) if function in _OF_SEVERAL:
                 return functools.reduce(_OF_SEVERAL[function], map(of, arguments))
+            case ast.Call(ast.Name(function), arguments, []) if function in PEAK_FUNCTIONS:
+                readings, places = (list(map(of, arguments[first::2])) for first in (0, 1))
+                if len(readings) == len(places) >= FEWEST_BOXES and not any(map(np.ndim, places)):
+                    profile = np.column_stack(np.broadcast_arrays(*readings))
+                    return peak(profile, np.array(places))[PEAK_FUNCTIONS.index(function)]
         raise self._refusal()
 
     def _name(self, node: ast.Name) -> str:
@@ -134,7 +141,9 @@ class Expression:
         return known.index(folded(level))
 
     def _refusal(self) -> InputError:
-        return InputError("signals.bad_formula", formula=self.text, functions=[*_OF_ONE, *_OF_SEVERAL])
+        return InputError(
+            "signals.bad_formula", formula=self.text, functions=[*_OF_ONE, *_OF_SEVERAL, *PEAK_FUNCTIONS]
+        )
 
 
 def _plain_signs(text: str) -> str:

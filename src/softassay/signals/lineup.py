@@ -8,6 +8,7 @@ import polars as pl
 
 from softassay.arrays import Floats, Ints
 from softassay.errors import InputError, unknown_column
+from softassay.history.names import unit_in
 from softassay.history.table import Table
 from softassay.signals.block import NEVER, Assays, Block, Readings
 from softassay.signals.expressions import Expression
@@ -80,14 +81,16 @@ def with_formula(table: Table, name: str, text: str | None) -> Table:
     if text is None:
         return table
     formula = Expression(text)
-    spellings = {operand: find_name(operand, table.frame.columns) for operand in formula.names}
+    spellings = {
+        operand: find_name(operand, [*table.frame.columns, *table.empty_columns]) for operand in formula.names
+    }
     operands = {
         operand: numbers_of(Column(operand), table, spelt) for operand, spelt in spellings.items() if spelt
     }
     if len(operands) < len(spellings):
         return table
     values = pl.Series(name, formula.evaluate(operands, {}, table.frame.height), nan_to_null=True)
-    table = replace(table, frame=table.frame.with_columns(values))
+    table = replace(table, frame=table.frame.with_columns(values), units={name: unit_in(name)} | table.units)
     if table.results is None or table.times is None:
         return table
     # It is reported with the last of its parts.

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from softassay.arrays import Codes, Flags, Floats, Ints, require, within
+from softassay.arrays import Codes, Flags, Floats, Ints, Singles, require, within
 from softassay.signals.block import NEVER, Assays, Records, Rows
 from softassay.signals.conditioning import Conditioning, ConditioningState
 from softassay.signals.history import History
@@ -96,13 +96,8 @@ class Tracker:
     ) -> tuple[TrackerState, Tracked]:
         """`wanted` are the rows of the block to work out, ascending. By default they are all of them."""
         conditioning, channels, trouble, doubt = self.conditioning.apply(state.conditioning, rows)
-        if self.simulator:
-            channels = np.pad(channels, ((0, 1), (0, 0)))
-        history, simulation = state.history.extended(self.timebase, rows, channels), state.simulation
+        history, simulation = self.extended(state, rows, channels)
         first_new = len(state.history.clock)
-        if self.simulator:
-            steps = steps_before(history, self.timebase.step, first_new)
-            simulation, history.channels[-1, first_new:] = self.simulator.run(simulation, channels, steps)
         asked = first_new + (np.arange(len(rows.clock)) if wanted is None else wanted)
         pending, pairs = self._arrived(
             history, state.pending + assays if self.lab else state.pending, first_new
@@ -135,6 +130,18 @@ class Tracker:
             numbers, np.searchsorted(at, asked), features, trust, last, run, arrivals, trouble, doubt
         )
         return self._trimmed(TrackerState(conditioning, history, pending, log, gate, simulation)), tracked
+
+    def extended(
+        self, state: TrackerState, rows: Rows, channels: Singles
+    ) -> tuple[History, tuple[Floats, ...]]:
+        """The history with these rows added, and the simulator's state after them."""
+        if not self.simulator:
+            return state.history.extended(self.timebase, rows, channels), ()
+        history = state.history.extended(self.timebase, rows, np.pad(channels, ((0, 1), (0, 0))))
+        first_new = len(state.history.clock)
+        steps = steps_before(history, self.timebase.step, first_new)
+        simulation, history.channels[-1, first_new:] = self.simulator.run(state.simulation, channels, steps)
+        return history, simulation
 
     @property
     def _channels(self) -> int:

@@ -6,10 +6,8 @@ import numpy as np
 
 from softassay.report.charts.series import numbers
 from softassay.report.charts.style import SENSOR, SENSOR_TINT, Chart, Part, axis, chart, hover, literal
-from softassay.report.wording import with_unit, words
+from softassay.report.wording import time_unit, with_unit, words
 from softassay.results import Influence
-
-_TIME_UNITS = (("days", 86_400), ("hours", 3600), ("minutes", 60), ("seconds", 1))
 
 
 def response(influence: Influence, among: Sequence[Influence], target_unit: str) -> Chart:
@@ -42,9 +40,7 @@ def response(influence: Influence, among: Sequence[Influence], target_unit: str)
 
 def delay_scan(influence: Influence, timed: bool) -> Chart:
     delays, shares = np.array(influence.delay_scan, dtype=float).T
-    unit, size = "rows", 1
-    if timed:
-        unit, size = next((pair for pair in _TIME_UNITS if delays.max() >= 3 * pair[1]), _TIME_UNITS[-1])
+    unit, size = time_unit(delays.max()) if timed else ("rows", 1)
     delay = words(f"delay_in_{unit}")
     trace = {
         "mode": "lines+markers",

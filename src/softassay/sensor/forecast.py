@@ -1,0 +1,108 @@
+"""Forecasts from the end of some data: the rows to come, and what each estimator makes of them."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from softassay.arrays import Flags
+from softassay.errors import InputError
+from softassay.history.table import Table
+from softassay.messages import say
+from softassay.results import FitResult
+from softassay.sensor.estimator import Estimates, Estimator, EstimatorState
+from softassay.sensor.output import estimate_columns, flagged, status_columns
+from softassay.sensor.rollout import Outlook, Outset, roll_forward
+from softassay.sensor.status import judge
+from softassay.signals.block import Assays, Block, Rows
+from softassay.signals.cleaning import CleaningState, clean
+from softassay.signals.conditioning import Trouble
+from softassay.signals.gather import Data
+from softassay.signals.layout import Layout
+from softassay.signals.plan import follow_plan
+
+MOST_STEPS = 10_000
+
+
+@dataclass(frozen=True)
+class Forecaster:
+    layout: Layout
+    estimators: Sequence[Estimator]
+    outlooks: Sequence[Outlook]
+    result: FitResult
+
+    def check(self, steps: int) -> None:
+        if not self.layout.ordered:
+            raise InputError("forecast.needs_order")
+        if self.layout.heats:
+            raise InputError("forecast.needs_rows")
+        if not self.outlooks:
+            raise InputError("forecast.needs_numbers")
+        if not isinstance(steps, Integral) or not 1 <= int(steps) <= MOST_STEPS:
+            raise InputError("forecast.bad_steps", steps=str(steps), most=MOST_STEPS)
+
+    def after(
+        self,
+        block: Block,
+        main: Table,
+        states: Sequence[EstimatorState],
+        steps: int,
+        plan: Data,
+        options: Mapping[str, Any],
+    ) -> pl.DataFrame:
+        """`states` have seen the whole of `block`, which is overwritten."""
+        layout, ahead = self.layout, np.arange(1, steps + 1)
+        cleaning, past, *_ = clean(layout, CleaningState.start(layout), block)
+        offsets = ahead * (layout.timebase.step if layout.timed else 1)
+        labels = {"step": pl.Series(ahead)}
+        if layout.timed and main.times:
+            last = main.times.stamps.tail(1).gather([0] * steps)
+            labels = {"time": last + pl.Series(offsets).cast(pl.Duration("us"))} | labels
+        values = np.array([[past.columns[column.name][-1]] * steps for column in layout.columns])
+        if plan is not None:
+            unused = {each.name for target in self.result.targets for each in target.dropped_columns}
+            follow_plan(values, layout, plan, labels.get("time"), unused, options)
+        # A held value is not frozen, and a planned step is no spike.
+        trusting = tuple(replace(column, frozen=0, spike=math.inf) for column in layout.columns)
+        coming = Block(cleaning.clock + offsets, values, Assays.none())
+        rows = clean(replace(layout, columns=trusting), cleaning, coming)[1]
+
+        names = [target.name for target in layout.targets]
+        runs = [_run(*each, rows) for each in zip(self.estimators, self.outlooks, states, strict=False)]
+        results = [result for result, _ in runs]
+        columns = estimate_columns(dict(zip(names, results, strict=True)), rows.down)
+        frame = pl.DataFrame(
+            labels | columns | status_columns(judge(names, self.estimators, results, rows.down))
+        )
+        for name, (_, at_bound) in zip(names, runs, strict=True):
+            frame = flagged(frame, pl.Series(at_bound), say("forecast.at_bound", names=name))
+        measured = max(min(outlook.measured for outlook in self.outlooks), 1)
+        return flagged(frame, pl.col("step") > measured, say("forecast.beyond_measured"))
+
+
+def _run(
+    estimator: Estimator, outlook: Outlook, state: EstimatorState, rows: Rows
+) -> tuple[Estimates, Flags]:
+    """The forecast, and where it is held at its bounds."""
+    tracker, steps = estimator.tracker, np.arange(1, len(rows.clock) + 1)
+    # The first step is the sensor's own. It learns from the last results that are known by then.
+    known, first = estimator.advance(state, rows[:1], Assays.none())
+    channels, trouble, doubt = tracker.conditioning.apply(state.tracker.conditioning, rows)[1:]
+    history, log = tracker.extended(state.tracker, rows, channels)[0], known.tracker.log
+    history = replace(history, first=0, start=np.maximum(history.start - history.first, 0))
+    log = replace(log, arrival=log.arrival - state.tracker.history.first)
+    outset = Outset(history, len(state.tracker.history.clock) - 1, log, steps)
+    estimate = roll_forward(replace(estimator, learned=known.learned), outlook, [outset])[0]
+
+    low, high = outlook.bounds(first.last_assay)
+    trouble[:, 1:][trouble[:, 1:] == Trouble.STUCK] = Trouble.NONE
+    repeated = {name: getattr(first, name).repeat(len(steps), axis=0) for name in ("trust", "warming_up")}
+    half_width = outlook.half_width(steps, float(first.half_width[0]))
+    result = replace(
+        first, estimate=estimate, half_width=half_width, trouble=trouble, doubt=doubt, **repeated
+    )
+    return result, (estimate <= low) | (estimate >= high)
