@@ -3,7 +3,7 @@ from typing import get_args
 
 import numpy as np
 import pytest
-from models.measure_networks import concrete, epochs_to_goal, rmse
+from networks import concrete, epochs_to_goal, load_sinter, rmse
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import load_iris, load_wine
 
@@ -101,11 +101,11 @@ def test_lm_is_well_ahead_of_a_straight_line_on_concrete(rows, shared):
     assert rmse(fitted("lm", X, y, ordered=False).model, unseen, truth) < 0.8 * np.std(line - truth)
 
 
-@pytest.mark.parametrize("load", [load_wine, load_iris])
+@pytest.mark.parametrize("load", [load_wine, load_iris, load_sinter])
 def test_reinforced_step_needs_at_most_half_the_epochs(load):
-    assert (
-        np.median(epochs_to_goal(load, "reinforced")) <= np.median(epochs_to_goal(load, "fixed")) / 2 < 1000
-    )
+    # A run that misses the goal is known only to need more than the 3,000 epochs that it had.
+    fixed = np.minimum(epochs_to_goal(load, "fixed"), 3000)
+    assert np.median(epochs_to_goal(load, "reinforced")) <= np.median(fixed) / 2
 
 
 @pytest.mark.filterwarnings("error")

@@ -1,4 +1,4 @@
-"""Prints the figures of docs/networks.md: python tests/models/measure_networks.py [SECTION ...]"""
+"""Prints the figures of docs/networks.md: python benchmarks/networks.py [SECTION ...]"""
 
 import sys
 import timeit
@@ -8,6 +8,7 @@ from pathlib import Path
 from time import process_time
 
 import numpy as np
+import polars as pl
 from sklearn.datasets import load_iris, load_wine, make_friedman1
 from sklearn.neural_network import MLPRegressor
 from threadpoolctl import threadpool_limits
@@ -20,9 +21,10 @@ from softassay.models.trainers.decay import BayesianDecay, Decay
 from softassay.models.trainers.genetic import evolve
 from softassay.models.trainers.levenberg_marquardt import levenberg_marquardt
 from softassay.models.trainers.recursive import rls_pass
+from softassay.plants import sinter_quality
 from softassay.recipe.network import NetworkSettings
 
-SHARED = Path(__file__).resolve().parents[3] / "shared"
+SHARED = Path(__file__).resolve().parents[2] / "shared"
 
 
 def rmse(model, X, y):
@@ -54,20 +56,41 @@ def trained(preset, data, seed, **settings):
     return fit, rmse(fit.model, *data[2:]), seconds
 
 
+def load_sinter(return_X_y):
+    """Samples of the simulated sinter plant: the settings that made each, and which specs it misses."""
+    historian, lab = sinter_quality.simulate(np.random.default_rng(0)).history.values()
+    stages = {
+        "ore": ["Ore SiO2 (%)"],
+        "dosing": ["Coke rate (%)", "Limestone rate (%)"],
+        "mixing": ["Mix moisture (%)"],
+        "strand": ["Bed depth (mm)", "Strand speed (m/min)", "Ignition temperature (°C)"],
+    }
+    for stage, tags in stages.items():
+        sampled = pl.col("Time") + sinter_quality.DELAYS[stage] * sinter_quality.STEP
+        lab = lab.join(
+            historian.select(*tags, Sampled=sampled), on="Sampled", maintain_order="left"
+        ).drop_nulls()
+    grades = (
+        ~lab["FeO (%)"].is_between(8, 12).to_numpy() + 2 * ~lab["Basicity"].is_between(1.3, 1.5).to_numpy()
+    )
+    return lab[:, 3:].to_numpy(), grades
+
+
 def epochs_to_goal(load, step):
     """Until ½ Σ errors² ≤ 0.005 on 30 random rows, for 20 seeds. Infinite if 3,000 do not suffice."""
     X, y = load(return_X_y=True)
-    settings = NetworkSettings(step=step, goal=2 * 0.005 / (30 * 3), epochs=3000)
     epochs = []
     for seed in range(20):
         rows = np.random.default_rng(seed).choice(len(X), 30, replace=False)
-        fit = train_classifier(*split(X[rows], y[rows], 30)[:2], settings, seed)
+        seen, classes = np.unique(y[rows], return_inverse=True)
+        settings = NetworkSettings(step=step, goal=2 * 0.005 / (30 * len(seen)), epochs=3000)
+        fit = train_classifier(*split(X[rows], classes, 30)[:2], settings, seed)
         epochs.append(len(fit.curves["training"]) - 1 if fit.stop == "goal" else np.inf)
     return epochs
 
 
 def steps():
-    for load in load_wine, load_iris:
+    for load in load_wine, load_iris, load_sinter:
         for step in "fixed", "reinforced", "reinforced-each":
             epochs = epochs_to_goal(load, step)
             print(load.__name__, step, np.median(epochs), "reached", np.isfinite(epochs).sum())
