@@ -172,7 +172,8 @@ class Recognition:
 
 @dataclass(frozen=True)
 class GradeResult:
-    name: str
+    category: str | None
+    """The target that holds the grades. None if they follow from specs."""
     grades: tuple[str, ...]
     counts: tuple[int, ...]
     """Of each grade, among all the samples."""

@@ -112,6 +112,8 @@ _ASKED = ("dropped.ignored", "dropped.not_chosen")
 
 def result_json(result: FitResult) -> dict[str, Any]:
     targets = {target.name: _target_json(target) for target in result.targets}
+    if result.grade and result.grade.category:
+        targets[result.grade.category] = {"skill": result.grade.skill, "accuracy": result.grade.accuracy}
     grade = result.grade and {
         name: value for name, value in plain(result.grade).items() if name != "training"
     }

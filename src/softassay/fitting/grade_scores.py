@@ -35,7 +35,7 @@ def assess_grades(
     np.add.at(confusion, (actual, np.where(probability >= recipe.unsure_below, best, count)), 1)
     counts = np.bincount(samples.actual, minlength=count)
     return GradeResult(
-        name=samples.name,
+        category=None if recipe.spec else samples.name,
         grades=samples.grades,
         counts=tuple(counts.tolist()),
         skill=skill,
