@@ -40,3 +40,13 @@ def test_the_test_curve_ends_near_the_scored_error():
     target = softassay.fit(kiln(400), target="lime", model="bp", test_from=301).result.targets[0]
     curves = target.trainings[-1].curves
     assert curves["test"][np.argmin(curves["validation"])] == pytest.approx(target.sensor.rmse, rel=1e-3)
+
+
+def test_an_estimate_far_outside_the_results_is_not_good_though_each_input_is_in_range(rng):
+    a = rng.normal(size=200)
+    b = a + 0.1 * rng.normal(size=200)
+    sensor = softassay.fit(
+        pl.DataFrame({"a": a, "b": b, "y": a - b}), target="y", unordered=True, model="linear"
+    )
+    said = sensor.predict(pl.DataFrame({"a": [1.0, 1.0], "b": [1.0, -1.0]}))
+    assert said["status"].to_list() == ["good", "uncertain"] and "far outside" in said["reason"][1]

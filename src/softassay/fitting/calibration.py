@@ -33,7 +33,9 @@ def calibrated(trained: Trained, said: Mapping[str, Floats], actual: Floats, tru
         recent = np.flatnonzero(trust >= TRUSTED)[-_MOST_ERRORS:]
         modes.append(_mode(trained, np.array(own), table[recent], actual[recent], with_lab=True))
     learned = Learned(trained.heads, tuple(modes))
-    return Estimator(tracker, trained.stages, members, learned, trained.study.layout.timed, trained.seen)
+    low, high = (tracker.centre + tracker.scale * np.quantile(trained.design.y, [0, 1])).tolist()
+    timed = trained.study.layout.timed
+    return Estimator(tracker, trained.stages, members, learned, timed, trained.seen, extremes=(low, high))
 
 
 def _mode(trained: Trained, members: Ints, table: Floats, actual: Floats, with_lab: bool) -> Mode:

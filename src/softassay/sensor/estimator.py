@@ -17,6 +17,8 @@ from softassay.signals.tracker import Arrivals, Tracked, Tracker, TrackerState
 
 TRUSTED = 0.5
 """Members that need the lab only learn from rows whose last lab result is trusted this much."""
+_FAR_OUT = 0.25
+"""Of the range of the training assays."""
 
 
 @dataclass(frozen=True)
@@ -80,6 +82,8 @@ class Estimator:
     """Sorted fingerprints of the assays that it was fitted on, which must teach nothing again."""
     warm_up: int = 0
     """The lags of history that it needs."""
+    extremes: tuple[float, float] = (-np.inf, np.inf)
+    """Of the assays that it was fitted on."""
 
     def __post_init__(self) -> None:
         width = self.tracker.width
@@ -137,6 +141,12 @@ class Estimator:
             total += weight * signals[:, member.fixed].sum(axis=1)
             total += weight * signals[:, member.adaptive] @ head.weights if head else 0
         return self.tracker.centre + self.tracker.scale * total
+
+    def far_out(self, estimates: Estimates) -> Flags:
+        """A network can run away on a mix of readings that it never saw, though each is in its range."""
+        (low, high), last = self.extremes, estimates.last_assay
+        beyond = np.maximum(np.fmin(low, last) - estimates.estimate, estimates.estimate - np.fmax(high, last))
+        return beyond > _FAR_OUT * (high - low)
 
     def _blank(self, rows: Ints) -> Issued:
         shape = (len(rows), len(self.learned.modes), 4)

@@ -15,7 +15,7 @@ from softassay.history.table import Table
 from softassay.messages import say
 from softassay.results import FitResult
 from softassay.sensor.estimator import Estimates, Estimator, EstimatorState
-from softassay.sensor.output import estimate_columns, flagged, status_columns
+from softassay.sensor.output import estimate_columns, flagged, status_columns, with_runaways_flagged
 from softassay.sensor.rollout import Outlook, Outset, roll_forward
 from softassay.sensor.status import judge
 from softassay.signals.block import Assays, Block, Rows
@@ -74,10 +74,12 @@ class Forecaster:
         names = [target.name for target in layout.targets]
         runs = [_run(*each, rows) for each in zip(self.estimators, self.outlooks, states, strict=False)]
         results = [result for result, _ in runs]
-        columns = estimate_columns(dict(zip(names, results, strict=True)), rows.down)
+        by_target = dict(zip(names, results, strict=True))
+        columns = estimate_columns(by_target, rows.down)
         frame = pl.DataFrame(
             labels | columns | status_columns(judge(names, self.estimators, results, rows.down))
         )
+        frame = with_runaways_flagged(frame, by_target, self.estimators, rows.down)
         for name, (_, at_bound) in zip(names, runs, strict=True):
             frame = flagged(frame, pl.Series(at_bound), say("forecast.at_bound", names=name))
         measured = max(min(outlook.measured for outlook in self.outlooks), 1)

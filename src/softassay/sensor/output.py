@@ -1,6 +1,6 @@
 """Estimates as the caller wants them: beside their times and keys, and a row for each row given."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from softassay.history.table import Table
 from softassay.messages import Message, say
 from softassay.recipe.sources import ReadOptions
 from softassay.results import Status
-from softassay.sensor.estimator import Estimates
+from softassay.sensor.estimator import Estimates, Estimator
 from softassay.sensor.status import Judgement, withheld
 from softassay.signals.heats import Joined, keys_of
 from softassay.signals.names import find_name
@@ -36,6 +36,15 @@ def status_columns(judgement: Judgement) -> dict[str, pl.Series]:
         "status": pl.Series(_STATUS_NAMES).gather(judgement.status),
         "reason": pl.Series(reasons, dtype=pl.String).gather(judgement.reason),
     }
+
+
+def with_runaways_flagged(
+    estimates: pl.DataFrame, results: Mapping[str, Estimates], estimators: Sequence[Estimator], down: Flags
+) -> pl.DataFrame:
+    for (name, result), estimator in zip(results.items(), estimators, strict=True):
+        if (far := estimator.far_out(result) & ~withheld(result, down)).any():
+            estimates = flagged(estimates, pl.Series(far), say("methods.far_out", names=name))
+    return estimates
 
 
 def flagged(estimates: pl.DataFrame, rows: pl.Expr | pl.Series, why: Message) -> pl.DataFrame:

@@ -15,7 +15,15 @@ from softassay.results import FitResult, Status
 from softassay.sensor.estimator import Estimator, EstimatorState
 from softassay.sensor.forecast import Forecaster
 from softassay.sensor.grades import Grader
-from softassay.sensor.output import as_given, by_heat, estimate_columns, labelled, same_kind, status_columns
+from softassay.sensor.output import (
+    as_given,
+    by_heat,
+    estimate_columns,
+    labelled,
+    same_kind,
+    status_columns,
+    with_runaways_flagged,
+)
 from softassay.sensor.rollout import Outlook
 from softassay.sensor.status import judge
 from softassay.sensor.storage import read_archive, write_archive
@@ -164,4 +172,5 @@ class Sensor:
         if self.grader:
             columns |= self.grader.columns(by_target, results[-1], rows.down, judgement.status == Status.BAD)
         columns |= status_columns(judgement)
-        return State(cleaning, tuple(states), state.waiting), pl.DataFrame(columns)
+        frame = with_runaways_flagged(pl.DataFrame(columns), by_target, self.estimators, rows.down)
+        return State(cleaning, tuple(states), state.waiting), frame
