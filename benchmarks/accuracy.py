@@ -1,6 +1,6 @@
 """Accuracy at other split points and lab delays, and what each part of `auto` adds.
 
-    python benchmarks/accuracy.py splits      errors over the naive baseline's, in settings that chose no default
+    python benchmarks/accuracy.py splits      the error over the naive one, at other splits and lab delays
     python benchmarks/accuracy.py ablation    the change in error when a kind of member is left out
     python benchmarks/accuracy.py tanks       the cascaded tanks, from the pump's voltage alone
 
@@ -93,7 +93,7 @@ def splits() -> None:
         worst = max(ratios, key=ratios.__getitem__)
         covered = sum(0.85 <= coverage <= 0.95 for *_, coverage in by_task.values())
         print(
-            f"{label:10} over naive {geometric_mean(ratios.values()):.2f}, worst {ratios[worst]:.2f} ({worst}), "
+            f"{label:10} {geometric_mean(ratios.values()):.2f}, worst {ratios[worst]:.2f} ({worst}), "
             f"better on {sum(ratio < 1 for ratio in ratios.values())}, interval holds on {covered}"
         )
 
@@ -115,7 +115,7 @@ def ablation() -> None:
             ratios = np.array([task.errors()[0] for task in tasks]) / whole
         mean, worst = geometric_mean(ratios[:-1]) - 1, int(ratios.argmax())
         print(
-            f"{part:36}{mean:+7.1%} on the real tasks; most {ratios[worst] - 1:+.0%} ({tasks[worst].name})",
+            f"{part:36}{mean:+7.1%}; at most {ratios[worst] - 1:+.0%} ({tasks[worst].name})",
             flush=True,
         )
 

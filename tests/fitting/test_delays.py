@@ -46,7 +46,7 @@ def test_delays_are_found_among_irrelevant_tags(seed):
 def test_a_stated_delay_and_window_are_used_as_stated():
     found = influences(plant(0, days=20), delay={"coke": "2h"}, window={"coke": "3min"})
     assert found["coke"].lags == (120, 121, 122)
-    assert str(found["coke"].timing) == "after 2.02 h (from 2 h to 2.03 h), as stated"
+    assert str(found["coke"].timing) == "after 121 min (from 2 h to 122 min), as stated"
 
 
 def test_the_tags_that_matter_are_kept_from_among_hundreds(rng):

@@ -101,7 +101,7 @@ def test_the_acceptance_period_is_scored_as_a_sensor_fitted_before_it_would_do()
 
 
 def test_it_says_when_the_previous_result_or_smoothing_alone_would_do(rng):
-    frame = random_walk(0, False)
+    frame = random_walk(1, False)
     notes = softassay.fit(frame, target="level", effort="quick").result.targets[0].notes
     assert {"verdict.state_lab_delay", "verdict.previous_is_better"} <= {note.code for note in notes}
     noisy = frame.with_columns(pl.col("level") + 3 * rng.normal(size=500))

@@ -4,7 +4,7 @@ import math
 
 from softassay.messages import Message, say
 
-_UNITS = (("days", 86_400_000_000, 2), ("hours", 3_600_000_000, 1.5), ("minutes", 60_000_000, 1.5))
+_UNITS = (("days", 86_400_000_000, 4), ("hours", 3_600_000_000, 8), ("minutes", 60_000_000, 5))
 
 
 def figure(value: float, digits: int = 3) -> str:
@@ -29,6 +29,6 @@ def spell_clock(span: float, timed: bool) -> Message:
     if not timed:
         return say("verdict.row" if span == 1 else "verdict.rows", count=f"{span:g}")
     for name, size, fewest in _UNITS:
-        if span >= fewest * size or span == size:
+        if span >= fewest * size or (span >= size and span % size == 0):
             return say(f"verdict.{name}", count=f"{span / size:.3g}")
     return say("verdict.seconds", count=f"{span / 1e6:.3g}")
