@@ -23,6 +23,9 @@ def fit(
     unordered: Annotated[bool, Option("--unordered", help="The rows are independent experiments.")] = False,
     inputs: Annotated[Names, Option(metavar="COL,...", help="Use only these columns. Repeatable.")] = None,
     ignore: Annotated[Names, Option(metavar="COL,...", help="Leave these columns out. Repeatable.")] = None,
+    keep: Annotated[
+        Names, Option(metavar="COL,...", help="Use these even if they look like a leak or a counter.")
+    ] = None,
     hit: Annotated[
         Names, Option(metavar="[TARGET=]TOLERANCE", help="Count the estimates this close.")
     ] = None,

@@ -43,6 +43,7 @@ def as_in_data(recipe: Recipe, tables: Sequence[Table]) -> Recipe:
         "target": targets,
         "inputs": tuple(dict.fromkeys(map(column, listed(recipe.inputs, known)))),
         "ignore": tuple(resolve(name, [*known, *times], place) for name in listed(recipe.ignore, known)),
+        "keep": tuple(dict.fromkeys(map(column, listed(recipe.keep, known)))),
         "key": recipe.key and column(recipe.key),
         "hit": {
             name if name == "*" else resolve(name, targets, "the targets"): hit
@@ -51,7 +52,7 @@ def as_in_data(recipe: Recipe, tables: Sequence[Table]) -> Recipe:
     }
     for setting in _BY_COLUMN:
         changes[setting] = {column(name): value for name, value in getattr(recipe, setting).items()}
-    if both := sorted({*changes["inputs"]} & {*changes["ignore"], *targets}):
+    if both := sorted({*changes["inputs"], *changes["keep"]} & {*changes["ignore"], *targets}):
         raise InputError("recipe.input_conflict", names=both)
     return recipe.model_copy(update=changes)
 

@@ -118,7 +118,7 @@ def sort_columns(recipe: Recipe, roles: Sequence[Role]) -> tuple[list[str], list
     names = dict.fromkeys(name for table in tables for name in (*table.frame.columns, *table.empty_columns))
     inputs, dropped = [], []
     for name in (name for name in (*names, *recipe.derived) if name not in recipe.target):
-        asked = name in recipe.inputs
+        asked = name in recipe.inputs or name in recipe.keep
         if name == recipe.key and not asked:
             continue
         if name in recipe.ignore or (recipe.inputs and not asked):
@@ -133,7 +133,7 @@ def sort_columns(recipe: Recipe, roles: Sequence[Role]) -> tuple[list[str], list
             dropped.append(Dropped(name, reason))
         else:
             inputs.append(name)
-    return list(recipe.inputs) or inputs, dropped
+    return list(dict.fromkeys([*recipe.inputs, *inputs])), dropped
 
 
 def _unusable(name: str, roles: Sequence[Role]) -> Message | None:

@@ -60,6 +60,8 @@ class Recipe(ReadOptions):
     inputs: Names = ()
     """Use only these columns, even if one looks like a leak. By default all sound columns are used."""
     ignore: Names = ()
+    keep: Names = ()
+    """Use these columns even if they look like a leak or a counter. All other inputs stay."""
 
     unordered: bool = False
     key: str | None = None
@@ -136,7 +138,7 @@ class Recipe(ReadOptions):
             raise InputError("recipe.needs_order", setting="lag_search")
         if len(self.spec) > MOST_SPECS:
             raise InputError("grades.too_many_specs", count=len(self.spec), most=MOST_SPECS)
-        if both := sorted({*self.inputs} & {*self.ignore, *self.target}):
+        if both := sorted({*self.inputs, *self.keep} & {*self.ignore, *self.target}):
             raise InputError("recipe.input_conflict", names=both)
         if any(start >= end for start, end in self.exclude if start.tzinfo == end.tzinfo):
             raise InputError("recipe.backward_period")
