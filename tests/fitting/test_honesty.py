@@ -105,5 +105,12 @@ def test_it_says_when_the_previous_result_or_smoothing_alone_would_do(rng):
     notes = softassay.fit(frame, target="level", effort="quick").result.targets[0].notes
     assert {"verdict.state_lab_delay", "verdict.previous_is_better"} <= {note.code for note in notes}
     noisy = frame.with_columns(pl.col("level") + 3 * rng.normal(size=500))
-    notes = softassay.fit(noisy, target="level", lab_delay=1, effort="quick").result.targets[0].notes
-    assert "verdict.only_lab_history" in {note.code for note in notes}
+    target = softassay.fit(noisy, target="level", lab_delay=1, effort="quick").result.targets[0]
+    assert "not proven that the inputs add" in str(target.headline)
+    assert {each.direction for each in target.influences} == {"none"}
+
+
+@pytest.mark.parametrize("noise", [0.01, 0.3])
+def test_an_error_too_small_to_believe_is_pointed_out(noise):
+    notes = softassay.fit(kiln(150, noise=noise), target="lime", model="linear").result.targets[0].notes
+    assert ("Check that fuel, feed" in str(notes[0])) == (noise < 0.1)

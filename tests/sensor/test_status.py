@@ -44,6 +44,52 @@ def test_a_faulty_input_is_named_and_never_good(sensor, rows, column, value, rea
     assert estimates["status"][41] == "good"
 
 
+def held_by(estimates, frame):
+    return ((estimates["lime_low"] <= frame["lime"]) & (frame["lime"] <= estimates["lime_high"])).mean()
+
+
+def test_a_missing_reading_is_flagged_again_when_its_effect_is_due(sensor, rows):
+    estimates = sensor.predict(changed(rows, "fuel", range(40, 45), None))
+    assert set(estimates["reason"][45:48]) == {"missing or unusual on the earlier rows that matter: fuel"}
+    assert estimates["status"][48] == "good"
+    assert held_by(estimates[43:48], rows[43:48]) >= 0.8
+
+
+@pytest.mark.parametrize("every", [2, 5])
+def test_rows_further_apart_than_in_training_are_not_good(every):
+    frame = kiln(900).insert_column(0, times(900))
+    sparse = frame[300:].gather_every(every)
+    estimates = softassay.fit(frame[:300], target="lime", model="linear").predict(sparse)
+    assert "good" not in estimates["status"]
+    assert held_by(estimates, sparse) > 0.8
+
+
+@pytest.mark.parametrize(("value", "count"), [(5000.0, 9), (0.0, 12), (180.0, 1)])
+def test_a_few_wild_training_readings_do_not_widen_the_range(rng, rows, value, count):
+    sensor = softassay.fit(
+        changed(kiln(600), "feed", rng.choice(600, count), value), target="lime", model="linear"
+    )
+    assert "feed" in sensor.predict(changed(rows, "feed", 40, value))["reason"][40]
+    assert value != 5000 or error(sensor.predict(rows)[3:], rows[3:]) < 0.15
+
+
+@pytest.mark.parametrize("factor", [10, 0.5, 0.01])
+def test_lab_results_in_another_unit_never_give_good_estimates(factor):
+    sensor, rows = softassay.fit(kiln(300), target="lime", lab_delay=1, effort="quick"), kiln(80, seed=1)
+    estimates = sensor.predict(rows.with_columns(pl.col("lime") * factor))
+    wrong = (estimates["lime_estimate"] - rows["lime"]).abs() > 0.6 * (
+        rows["lime"].max() - rows["lime"].min()
+    )
+    assert "good" not in estimates.filter(wrong)["status"]
+    assert "the last lab result looks wrong" in estimates["reason"][1]
+
+
+def test_a_target_that_rests_at_zero_is_never_estimated_below_it():
+    frame = kiln(400).with_columns((pl.col("lime") - 51).clip(0))
+    estimates = softassay.fit(frame[:300], target="lime", model="linear").predict(frame[300:])
+    assert estimates["lime_estimate"].min() == estimates["lime_low"].min() == 0
+
+
 def test_a_stuck_tag_is_named(sensor, rows):
     assert sensor.predict(changed(rows, "feed", range(20, 80), 101.5))["reason"][70] == "not changing: feed"
 

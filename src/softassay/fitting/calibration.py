@@ -11,8 +11,10 @@ from softassay.sensor.blend import HALF_LIFE, Blend
 from softassay.sensor.difficulty import fit_difficulty
 from softassay.sensor.estimator import TRUSTED, Estimator, Learned, Mode
 from softassay.sensor.interval import Interval
+from softassay.signals.layout import Target
 
 _MOST_ERRORS = 3000
+_CONTENTS = ("%", "wt%", "ppm", "g/t", "g/L", "g/l", "mg/L", "mg/l")
 
 
 def calibrated(trained: Trained, said: Mapping[str, Floats], actual: Floats, trust: Floats) -> Estimator:
@@ -34,8 +36,25 @@ def calibrated(trained: Trained, said: Mapping[str, Floats], actual: Floats, tru
         modes.append(_mode(trained, np.array(own), table[recent], actual[recent], with_lab=True))
     learned = Learned(trained.heads, tuple(modes))
     low, high = (tracker.centre + tracker.scale * np.quantile(trained.design.y, [0, 1])).tolist()
-    timed = trained.study.layout.timed
-    return Estimator(tracker, trained.stages, members, learned, timed, trained.seen, extremes=(low, high))
+    return Estimator(
+        tracker,
+        trained.stages,
+        members,
+        learned,
+        trained.study.layout.timed,
+        trained.seen,
+        extremes=(low, high),
+        never_negative=_never_negative(
+            trained.study.target, tracker.centre + tracker.scale * trained.design.y
+        ),
+    )
+
+
+def _never_negative(target: Target, values: Floats) -> bool:
+    """Stated so, or a content, or crowded against zero. A temperature that has not yet frozen is none."""
+    rounding = 1e-9 * np.ptp(values)
+    crowded = np.mean(np.abs(values) <= rounding) > 0.01
+    return bool(values.min() >= -rounding and (target.bounds.low >= 0 or target.unit in _CONTENTS or crowded))
 
 
 def _mode(trained: Trained, members: Ints, table: Floats, actual: Floats, with_lab: bool) -> Mode:

@@ -13,6 +13,8 @@ _SAMPLE = 5000
 _SHRINKAGE = 0.01
 _MOST_PERSISTENT = 0.999
 _SHORTEST_STUCK_RUN = 20
+# In widths of the middle nine tenths of the readings.
+_UNUSUAL_GAP, _IMPLAUSIBLE_GAP = 1.0, 8.0
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,7 @@ class _Scaled:
     name: str
     low: float
     high: float
+    usual: tuple[float, float]
     levels: Ints
     centre: Floats
     scale: Floats
@@ -48,6 +51,7 @@ def learn_conditioning(study: Study, names: Sequence[str], span: Ints, labelled:
         names=tuple(column.name for column in columns),
         low=np.array([column.low for column in columns]),
         high=np.array([column.high for column in columns]),
+        usual=np.array([column.usual for column in columns]),
         stuck_after=np.array([_stuck_after(study, values[column.name], span) for column in columns]),
         column=np.repeat(np.arange(len(columns)), [len(column.levels) for column in columns]),
         level=np.concatenate([column.levels for column in columns]),
@@ -55,7 +59,6 @@ def learn_conditioning(study: Study, names: Sequence[str], span: Ints, labelled:
         scale=np.concatenate([column.scale for column in columns]),
         persistence=persistence,
         precision=precision,
-        effect=np.zeros(len(now)),
     )
 
 
@@ -71,13 +74,38 @@ def _scaled(study: Study, name: str, span: Ints, labelled: Ints) -> _Scaled | No
         marks = present == levels[:, None]
         if len(levels) < 2:
             return None
-        return _Scaled(name, 0.0, float(levels[-1]), levels, marks.mean(axis=1), marks.std(axis=1))
+        return _Scaled(
+            name, 0.0, float(levels[-1]), (0.0, np.inf), levels, marks.mean(axis=1), marks.std(axis=1)
+        )
     low, high = fences(present)
-    present = present[(present >= low) & (present <= high)]
-    low, high = float(present.min()), float(present.max())
+    ranked = np.sort(present[(present >= low) & (present <= high)])
+    low, high = _connected(ranked, _IMPLAUSIBLE_GAP)
+    present = ranked[(ranked >= low) & (ranked <= high)]
     if high - low <= 1e-12 * abs(high):
         return None
-    return _Scaled(name, low, high, np.array([-1]), present.mean(keepdims=True), present.std(keepdims=True))
+    return _Scaled(
+        name,
+        low,
+        high,
+        _connected(present, _UNUSUAL_GAP),
+        np.array([-1]),
+        present.mean(keepdims=True),
+        present.std(keepdims=True),
+    )
+
+
+def _connected(ranked: Floats, widest_gap: float) -> tuple[float, float]:
+    """The range that is reached from the bulk of the readings without crossing a wide gap."""
+    # An addition rests at one value, and its bulk is where it is when it does not.
+    resting = ranked[len(ranked) // 2]
+    moving = ranked[ranked != resting] if (ranked == resting).mean() > 0.2 else ranked
+    tail = len(moving) // 20
+    low, high = (
+        (min(moving[tail], resting), max(moving[-1 - tail], resting)) if len(moving) else (resting,) * 2
+    )
+    gaps = np.flatnonzero(np.diff(ranked) > widest_gap * (high - low))
+    below, above = gaps[ranked[gaps] < low], gaps[ranked[gaps] >= high]
+    return float(ranked[below[-1] + 1 if len(below) else 0]), float(ranked[above[0] if len(above) else -1])
 
 
 def _dynamics(now: Floats, before: Floats) -> tuple[Floats, Floats]:

@@ -53,9 +53,10 @@ def train_fold(study: Study, inputs: Sequence[str], fold: Fold, check: Callable[
     if fold.scored:
         put_forward_rivals(bench)
 
-    conditioning = replace(tracker.conditioning, effect=tracker.scale * _effects(bench))
-    design = replace(design, tracker=replace(tracker, conditioning=conditioning))
-    seen = np.unique(fingerprints(conditioning.names, study.layout.timed, study.rows, study.assays[train]))
+    design = replace(design, tracker=replace(tracker, effects=tracker.scale * _effects(bench)))
+    seen = np.unique(
+        fingerprints(tracker.conditioning.names, study.layout.timed, study.rows, study.assays[train])
+    )
     sound = np.flatnonzero(trusted) if trusted.any() else np.arange(len(rows))
     sample = sound[np.linspace(0, len(sound) - 1, min(len(sound), _SAMPLE)).astype(int)]
     parts = tuple(bench.stages), tuple(bench.members), tuple(bench.heads), bench.rivals, bench.costly
@@ -72,10 +73,7 @@ def train_fold(study: Study, inputs: Sequence[str], fold: Fold, check: Callable[
 
 
 def _effects(bench: Bench) -> Floats:
-    """The spread of each channel's part in a linear model."""
-    view = bench.present
-    channels = bench.tracker.windows[view.columns - 1, 0]
-    weights = bench.ridge(view).weights * (
-        channels[:, None] == np.arange(len(bench.tracker.conditioning.column))
-    )
-    return (bench.data(view)[0] @ weights).std(axis=0)
+    """Each window's weight in the linear model of the present and found ones."""
+    effects = np.zeros(len(bench.tracker.windows))
+    effects[bench.present.columns - 1] = bench.ridge(bench.present).weights[:, 0]
+    return effects

@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import accumulate
 
 import numpy as np
 
@@ -20,7 +22,9 @@ from softassay.results import Contender, Dropped, Gain, Influence, Scores, Targe
 from softassay.sensor.estimator import Estimator
 
 _FEW_SCORED = 30
-_SLIGHT = 0.1
+_SLIGHT, _NO_HELP = 0.1, 0.02
+_TOO_GOOD = 0.05
+"""Of the baseline's error. A lab seldom repeats its own result this well."""
 
 
 def tolerances(study: Study) -> tuple[float, ...]:
@@ -50,13 +54,21 @@ def assess(
 
     leaderboard = _leaderboard(trials, estimator, scored, actual)
     found, lab_share = influences(trained, estimator, own.rmse)
+    smoothing = _gain_over_smoothing(study, scored) if skill and study.target.feedback else (1.0, 1.0, 1.0)
+    if smoothing[0] < _NO_HELP:
+        found = tuple(replace(each, direction="none") for each in found)
+    only_lab = (
+        skill
+        and study.target.feedback
+        and (smoothing[1] <= 0 or all(each.direction == "none" for each in found))
+    )
     unused = [each for each in dataset.inputs if each not in estimator.inputs]
     low, high = sensor.estimate - sensor.half_width, sensor.estimate + sensor.half_width
     return TargetResult(
         name=name,
         unit=unit,
         skill=skill,
-        headline=say(f"verdict.{_standing(skill, best_gain)}", name=name),
+        headline=say(f"verdict.{'only_lab' if only_lab else _standing(skill, best_gain)}", name=name),
         verdict=_verdict(study, own, naive[better], best_gain),
         method=_method(dataset, study, scored),
         winner=_winner(leaderboard),
@@ -77,8 +89,23 @@ def assess(
             *(Dropped(each, trained.design.why_unused(each)) for each in unused),
         ),
         dropped_assays=study.dropped,
-        notes=tuple(_notes(dataset, study, scored, own, skill, found)),
+        notes=tuple(_notes(dataset, study, scored, own, skill, found, estimator)),
     )
+
+
+def _gain_over_smoothing(study: Study, scored: Replayed) -> tuple[float, float, float]:
+    """Over the best running average of the lab results alone, picked with hindsight."""
+    pairs, order = study.pairs, np.argsort(study.pairs.arrival, kind="stable")
+    values, actual = np.clip(pairs.value, *fences(pairs.value))[order], pairs.value[scored.assays]
+    latest = np.searchsorted(pairs.arrival[order], pairs.row[scored.assays], side="right") - 1
+    averages = (_running_average(values, rate)[latest] for rate in (0.03, 0.1, 0.2, 0.35, 0.5, 0.7, 1))
+    return gain(
+        scored.sensor.estimate - actual, min((each - actual for each in averages), key=rmse), ordered=True
+    )
+
+
+def _running_average(values: Floats, rate: float) -> Floats:
+    return np.fromiter(accumulate(values.tolist(), lambda mean, new: mean + rate * (new - mean)), np.float64)
 
 
 def _standing(skill: bool, best: Gain) -> str:
@@ -137,9 +164,19 @@ def _winner(leaderboard: Sequence[Contender]) -> Message:
 
 
 def _notes(
-    dataset: Dataset, study: Study, scored: Replayed, own: Scores, skill: bool, found: Sequence[Influence]
+    dataset: Dataset,
+    study: Study,
+    scored: Replayed,
+    own: Scores,
+    skill: bool,
+    found: Sequence[Influence],
+    estimator: Estimator,
 ) -> Iterator[Message]:
     values, unit = study.pairs.value, study.target.unit
+    if own.rmse < _TOO_GOOD * min(
+        rmse(each.estimate - values[scored.assays]) for each in scored.baselines.values()
+    ):
+        yield say("verdict.too_good", names=[each.name for each in found[:3] if each.share > 0.05])
     if horizon := study.recipe.horizon:
         yield say(
             "verdict.horizon",
@@ -153,8 +190,6 @@ def _notes(
         yield say("verdict.state_lab_delay")
         if previous < own.rmse:
             yield say("verdict.previous_is_better", error=quantity(previous, unit))
-    if skill and study.target.feedback and all(each.direction == "none" for each in found):
-        yield say("verdict.only_lab_history")
     if study.target.held:
         yield say("verdict.held", name=study.target.name, count=len(values))
     if len(scored.assays) < _FEW_SCORED:
@@ -176,5 +211,11 @@ def _notes(
             first=where,
             name=study.target.name,
         )
+    conditioning = estimator.tracker.conditioning
+    for name, low, high in zip(conditioning.names, conditioning.low, conditioning.high, strict=True):
+        readings = study.rows.columns[name][study.pairs.row]
+        far = readings[np.maximum(low - readings, readings - high) > high - low]
+        if len(far) and name not in study.layout.levels:
+            yield say("verdict.wild_readings", name=name, count=len(far), value=f"{far[0]:.6g}")
     if not skill:
         yield say("verdict.what_may_help")

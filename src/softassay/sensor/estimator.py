@@ -13,10 +13,13 @@ from softassay.sensor.difficulty import Difficulty
 from softassay.sensor.interval import Interval
 from softassay.sensor.members import Member, Stage, all_signals
 from softassay.signals.block import Assays, Records, Rows
+from softassay.signals.conditioning import Trouble
 from softassay.signals.tracker import Arrivals, Tracked, Tracker, TrackerState
 
 TRUSTED = 0.5
 """Members that need the lab only learn from rows whose last lab result is trusted this much."""
+_NOTICEABLE = 0.5
+"""Of the usual error."""
 _FAR_OUT = 0.25
 """Of the range of the training assays."""
 
@@ -69,6 +72,18 @@ class Estimates:
     doubt: Floats
     """The error to expect from the inputs that had to be filled in."""
     warming_up: Flags
+    doubted: Flags
+    """The latest assay has been set aside."""
+    floor: Floats
+    """Below this the target cannot be."""
+
+    @property
+    def low(self) -> Floats:
+        return np.maximum(self.estimate - self.half_width, self.floor)
+
+    @property
+    def high(self) -> Floats:
+        return self.estimate + self.half_width
 
 
 @dataclass(frozen=True)
@@ -84,6 +99,7 @@ class Estimator:
     """The lags of history that it needs."""
     extremes: tuple[float, float] = (-np.inf, np.inf)
     """Of the assays that it was fitted on."""
+    never_negative: bool = False
 
     def __post_init__(self) -> None:
         width = self.tracker.width
@@ -117,7 +133,7 @@ class Estimator:
 
         lessons = tracked.arrivals
         answerable = (lessons.at >= first_new) | np.isin(lessons.at, here)
-        lessons = lessons[answerable & ~self._has_seen(lessons.key)]
+        lessons = lessons[answerable & lessons.believed & ~self._has_seen(lessons.key)]
         lessons = replace(lessons, value=(lessons.value - self.tracker.centre) / self.tracker.scale)
         trusted = lessons[tracked.trust[lessons.at] >= TRUSTED]
         heads = self._run_members(state.learned.heads, tracked, lessons, trusted, issued, first_new)
@@ -143,10 +159,9 @@ class Estimator:
         return self.tracker.centre + self.tracker.scale * total
 
     def far_out(self, estimates: Estimates) -> Flags:
-        """A network can run away on a mix of readings that it never saw, though each is in its range."""
-        (low, high), last = self.extremes, estimates.last_assay
-        beyond = np.maximum(np.fmin(low, last) - estimates.estimate, estimates.estimate - np.fmax(high, last))
-        return beyond > _FAR_OUT * (high - low)
+        """A model can run away on a new mix of readings, or follow a lab that has gone wrong."""
+        low, high = self.extremes
+        return np.maximum(low - estimates.estimate, estimates.estimate - high) > _FAR_OUT * (high - low)
 
     def _blank(self, rows: Ints) -> Issued:
         shape = (len(rows), len(self.learned.modes), 4)
@@ -165,12 +180,11 @@ class Estimator:
         first_new: int,
     ) -> tuple[Head | None, ...]:
         signals = all_signals(tracked.features, self.stages)
-        by_need = (lessons[lessons.believed], trusted[trusted.believed])
         followed = []
         for index, (member, head) in enumerate(zip(self.members, heads, strict=True)):
             estimates = signals[:, member.fixed].sum(axis=1)
             if head:
-                own = by_need[member.reads_lab]
+                own = trusted if member.reads_lab else lessons
                 inputs, targets = signals.take(member.adaptive, axis=1), own.value - estimates[own.at]
                 head, learned = head.follow(inputs, targets, own.at, own.due)
                 estimates += learned
@@ -186,22 +200,27 @@ class Estimator:
         halves = issued.modes[:, :, 1] * issued.modes[:, :, 3]
         spread = (trust * halves[:, -1]) ** 2 + (1 - trust**2) * halves.max(axis=1) ** 2
         quantile = NormalDist().inv_cdf((1 + self.learned.modes[0].interval.level) / 2)
+        half_width, doubt = scale * np.sqrt(spread), np.sqrt((tracked.doubt**2).sum(axis=0))
+        warming_up, last = tracked.run[tracked.asked] < self.warm_up, tracked.last_assay[tracked.asked]
+        earlier = (quantile * tracked.doubt > _NOTICEABLE * half_width) & ~warming_up
+        floor = np.where(self.never_negative & ~(last < 0), 0, -np.inf)
         return Estimates(
-            estimate=centre + scale * estimate,
-            half_width=np.sqrt(scale**2 * spread + (quantile * tracked.doubt) ** 2),
+            estimate=np.maximum(centre + scale * estimate, floor),
+            half_width=np.hypot(half_width, quantile * doubt),
             members=centre + scale * issued.members,
             trust=trust,
-            last_assay=tracked.last_assay[tracked.asked],
-            trouble=tracked.trouble,
-            doubt=tracked.doubt,
-            warming_up=tracked.run[tracked.asked] < self.warm_up,
+            last_assay=last,
+            trouble=np.maximum(tracked.trouble, earlier * np.uint8(Trouble.EARLIER)),
+            doubt=doubt,
+            warming_up=warming_up,
+            doubted=tracked.doubted[tracked.asked],
+            floor=floor,
         )
 
 
 def _run_mode(mode: Mode, index: int, lessons: Arrivals, issued: Issued, first_new: int) -> Mode:
-    believed = lessons[lessons.believed]
-    errors = believed.value[:, None] - issued.members[believed.at]
-    blend, estimates = mode.blend.follow(issued.members, errors, believed.due)
+    errors = lessons.value[:, None] - issued.members[lessons.at]
+    blend, estimates = mode.blend.follow(issued.members, errors, lessons.due)
     own = issued.modes[:, index]
     own[first_new:, 0] = estimates[first_new:]
     own[:, 1] = mode.difficulty.of(issued.members[:, blend.members], own[:, 0])

@@ -93,7 +93,7 @@ def _run(
     tracker, steps = estimator.tracker, np.arange(1, len(rows.clock) + 1)
     # The first step is the sensor's own. It learns from the last results that are known by then.
     known, first = estimator.advance(state, rows[:1], Assays.none())
-    channels, trouble, doubt = tracker.conditioning.apply(state.tracker.conditioning, rows)[1:]
+    channels, trouble = tracker.conditioning.apply(state.tracker.conditioning, rows)[1:3]
     history, log = tracker.extended(state.tracker, rows, channels)[0], known.tracker.log
     history = replace(history, first=0, start=np.maximum(history.start - history.first, 0))
     log = replace(log, arrival=log.arrival - state.tracker.history.first)
@@ -101,10 +101,14 @@ def _run(
     estimate = roll_forward(replace(estimator, learned=known.learned), outlook, [outset])[0]
 
     low, high = outlook.bounds(first.last_assay)
+    trouble[:, 0] = first.trouble[:, 0]
     trouble[:, 1:][trouble[:, 1:] == Trouble.STUCK] = Trouble.NONE
-    repeated = {name: getattr(first, name).repeat(len(steps), axis=0) for name in ("trust", "warming_up")}
+    repeated = {
+        name: getattr(first, name).repeat(len(steps), axis=0)
+        for name in ("trust", "warming_up", "doubt", "doubted", "floor")
+    }
     half_width = outlook.half_width(steps, float(first.half_width[0]))
     result = replace(
-        first, estimate=estimate, half_width=half_width, trouble=trouble, doubt=doubt, **repeated
+        first, estimate=np.maximum(estimate, first.floor), half_width=half_width, trouble=trouble, **repeated
     )
     return result, (estimate <= low) | (estimate >= high)

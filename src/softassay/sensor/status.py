@@ -15,6 +15,7 @@ _MOST_NAMES = 5
 _SERIOUS_DOUBT = 0.7
 """Of the target's spread. An estimate this unsure says hardly more than the mean."""
 _LAB_MATTERS = 1.5
+_OVERDUE, _DOUBTED = 1, 2
 
 
 @dataclass(frozen=True)
@@ -35,16 +36,17 @@ def judge(
 ) -> Judgement:
     """One status for each row: the worst among its targets."""
     troubles: dict[str, Codes] = {}
-    bad, warming_up, without_lab = down.copy(), np.zeros_like(down), []
+    bad, warming_up, lab_faults = down.copy(), np.zeros_like(down), []
     for estimator, estimates in zip(estimators, results, strict=True):
         for name, trouble in zip(estimator.inputs, estimates.trouble, strict=True):
             troubles[name] = np.maximum(troubles.get(name, trouble), trouble)
         bad |= (estimates.trouble >= Trouble.WILD).mean(axis=0) > 0.5
-        bad |= estimates.doubt > _SERIOUS_DOUBT * estimator.tracker.scale
+        bad |= (estimates.doubt > _SERIOUS_DOUBT * estimator.tracker.scale) & estimates.trouble.any(axis=0)
         warming_up |= estimates.warming_up
-        without_lab.append((estimates.trust < TRUSTED) & _relies_on_lab(estimator))
+        overdue = (estimates.trust < TRUSTED) & _relies_on_lab(estimator)
+        lab_faults.append(np.where(estimates.doubted, _DOUBTED, overdue * _OVERDUE))
 
-    findings = np.vstack([down, warming_up, *without_lab, *troubles.values()]).astype(np.uint8)
+    findings = np.vstack([down, warming_up, *lab_faults, *troubles.values()]).astype(np.uint8)
     findings[1:, down] = 0
     flagged = findings.any(axis=0)
     # Few patterns recur on many rows, so each is put into words once.
@@ -71,6 +73,7 @@ def _reasons(pattern: bytes, targets: Sequence[str], inputs: Sequence[str]) -> t
         if names := [name for name, own in zip(inputs, rest[len(targets) :], strict=True) if own == trouble]:
             shown = names[:_MOST_NAMES] + [f"… ({len(names)})"] * (len(names) > _MOST_NAMES)
             reasons.append(say(f"status.{trouble.name.lower()}", names=shown))
-    if names := [name for name, lacking in zip(targets, rest, strict=False) if lacking]:
-        reasons.append(say("status.no_recent_assay", names=names))
+    for fault, code in ((_DOUBTED, "status.doubted_assay"), (_OVERDUE, "status.no_recent_assay")):
+        if names := [name for name, own in zip(targets, rest, strict=False) if own == fault]:
+            reasons.append(say(code, names=names))
     return (*reasons, say("status.warming_up")) if warming_up else tuple(reasons)

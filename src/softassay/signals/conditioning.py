@@ -19,12 +19,14 @@ _SWEEPS = 8
 
 class Trouble(IntEnum):
     NONE = 0
-    STUCK = 1
-    OUTSIDE = 2
+    EARLIER = 1
+    """The reading is sound, but an earlier one that the estimate rests on was not."""
+    STUCK = 2
+    OUTSIDE = 3
     # From here on, the reading is replaced by an estimate of it.
-    WILD = 3
-    NEW_CATEGORY = 4
-    MISSING = 5
+    WILD = 4
+    NEW_CATEGORY = 5
+    MISSING = 6
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,8 @@ class Conditioning:
     low: Floats
     high: Floats
     """The training range of each column."""
+    usual: Floats
+    """Columns by (low, high): the same without the few readings that lie apart from the rest."""
     stuck_after: Ints
     """For each column, a time without change that training never came near. 0 is no limit."""
     column: Ints
@@ -54,13 +58,12 @@ class Conditioning:
     """The share of its distance from the centre that a channel keeps from one row to the next."""
     precision: Floats
     """The inverse covariance of the rest of the channels' moves."""
-    effect: Floats
-    """About how far the target moves, in its own units, when a channel moves by 1."""
 
     def __post_init__(self) -> None:
         columns, channels = (len(self.names),), self.column.shape
         require(self.low.shape == self.high.shape == self.stuck_after.shape == columns, "columns")
-        per_channel = (self.level, self.centre, self.scale, self.persistence, self.effect)
+        require(self.usual.shape == (*columns, 2), "columns")
+        per_channel = (self.level, self.centre, self.scale, self.persistence)
         require(all(array.shape == channels for array in per_channel), "channels")
         require(self.precision.shape == channels * 2 and within(self.column, *columns), "channels")
 
@@ -70,19 +73,24 @@ class Conditioning:
             np.zeros((2, len(self.column))), np.full(columns, np.nan), np.zeros(columns, np.int64)
         )
 
-    def apply(self, state: ConditioningState, rows: Rows) -> tuple[ConditioningState, Singles, Codes, Floats]:
-        """Return the new state, the channels by rows, the columns by rows as `Trouble`, and for each row
-        the error to expect in the target from what had to be filled in."""
+    def apply(
+        self, state: ConditioningState, rows: Rows
+    ) -> tuple[ConditioningState, Singles, Codes, Singles]:
+        """Return the new state, the channels by rows, the columns by rows as `Trouble`, and how far each
+        channel may be out on each row, where it had to be filled in or lay outside its range."""
         state = ConditioningState(state.channels.copy(), state.readings.copy(), state.unchanged_since.copy())
         channels = np.empty((len(self.column), len(rows.clock)), np.float32)
+        slack = np.zeros(channels.shape, np.float32)
         trouble = np.empty((len(self.names), len(rows.clock)), np.uint8)
         for index, name in enumerate(self.names):
             values, own = rows.columns[name], np.flatnonzero(self.column == index)
             if self.level[own[0]] < 0:
-                rules = (self.low[index], self.high[index], self.centre[own[0]], self.scale[own[0]])
+                ranges = (self.low[index], self.high[index], *self.usual[index])
+                rules = (*ranges, self.centre[own[0]], self.scale[own[0]])
+                outputs = (channels[own[0]], slack[own[0]], trouble[index])
                 last = (state.readings[index], state.unchanged_since[index])
                 state.readings[index], state.unchanged_since[index] = _standardise(
-                    values, rows.clock, rules, self.stuck_after[index], last, channels[own[0]], trouble[index]
+                    values, rows.clock, rules, self.stuck_after[index], last, *outputs
                 )
                 continue
             marks = values == self.level[own, None]
@@ -90,24 +98,22 @@ class Conditioning:
             trouble[index] = np.select([known, np.isnan(values)], [0, Trouble.MISSING], Trouble.NEW_CATEGORY)
             standard = (marks - self.centre[own, None]) / self.scale[own, None]
             channels[own] = np.where(known, np.rint(standard / GRAIN) * GRAIN, np.nan)
-        doubt = np.zeros(len(rows.clock))
-        _fill_holes(
-            channels, rows.fresh, self.persistence, self.precision, self.effect, state.channels, doubt
-        )
-        return state, channels, trouble, np.sqrt(doubt)
+        _fill_holes(channels, rows.fresh, self.persistence, self.precision, state.channels, slack)
+        return state, channels, trouble, slack
 
 
 @compiled
 def _standardise(
     values: Floats,
     clock: Ints,
-    rules: tuple[float, float, float, float],
+    rules: tuple[float, float, float, float, float, float],
     stuck_after: int,
     last: tuple[float, int],
     channel: Singles,
+    slack: Singles,
     trouble: Codes,
 ) -> tuple[float, int]:
-    low, high, centre, scale = rules
+    low, high, usual_low, usual_high, centre, scale = rules
     reading, unchanged_since = last
     span, grains = high - low, 1 / (scale * GRAIN)
     for row in range(len(values)):
@@ -121,7 +127,11 @@ def _standardise(
         if value != reading or value == 0:
             reading, unchanged_since = value, clock[row]
         stuck = Trouble.STUCK.value if 0 < stuck_after < clock[row] - unchanged_since else 0
-        trouble[row] = Trouble.OUTSIDE.value if beyond > _FAR * span else stuck
+        outside = max(usual_low - value, value - usual_high) > _FAR * (usual_high - usual_low)
+        trouble[row] = Trouble.OUTSIDE.value if outside else stuck
+        if beyond > _FAR * span:
+            # A relation carried past its range is taken to be a quarter wrong, and what is cut off is lost.
+            slack[row] = np.rint((beyond / 4 + max(beyond - _CLIPPED * span, 0)) * grains) * GRAIN
         value = min(max(value, low - _CLIPPED * span), high + _CLIPPED * span)
         channel[row] = np.rint((value - centre) * grains) * GRAIN
     return reading, unchanged_since
@@ -133,9 +143,8 @@ def _fill_holes(
     fresh: Flags,
     persistence: Floats,
     precision: Floats,
-    effect: Floats,
     memory: Floats,
-    doubt: Floats,
+    slack: Singles,
 ) -> None:
     """A missing channel sinks from its last value towards the centre, and moves as its companions move."""
     last, variance, count = memory[0], memory[1], len(persistence)
@@ -164,7 +173,7 @@ def _fill_holes(
                 variance[i] = min(
                     persistence[i] ** 2 * (1.0 if fresh[row] else variance[i]) + 1 / precision[i, i], 1.0
                 )
-                doubt[row] += effect[i] ** 2 * variance[i]
+                slack[i, row] = np.rint(np.sqrt(variance[i]) / GRAIN) * GRAIN
             else:
                 variance[i] = 0.0
             last[i] = channels[i, row]

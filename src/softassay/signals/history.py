@@ -56,17 +56,29 @@ class History:
         A window stops at the start of its row's stretch, or at `reach` rows back. If it then holds no
         row, the nearest one stands in.
         """
+        edges, ends, floor = self._bounds(step, windows, at)
+        if reach is not None:
+            floor = np.maximum(floor, at - reach)
+        means = np.empty((len(windows), len(at)))
+        _fill_means(self.channels, windows[:, 0].copy(), edges, ends, floor, means)
+        return means.T
+
+    def staleness(self, step: int, windows: Ints, at: Ints) -> Floats:
+        """Rows `at` by windows: how many lags away the row is that stands in for an empty window, or 0."""
+        edges, ends, floor = self._bounds(step, windows, at)
+        near, far = np.maximum(ends[edges.T], floor)
+        lag = np.rint((self.position[at] - self.position[np.maximum(near - 1, floor)]) / step)
+        away = np.maximum(windows[:, 1:2] - lag, lag - windows[:, 2:] + 1)
+        return np.where(near > far, 0, np.maximum(away, 0)).T
+
+    def _bounds(self, step: int, windows: Ints, at: Ints) -> tuple[Ints, Ints, Ints]:
+        """Each window's two lags among the distinct ones, the rows older than each, and each row's floor."""
         lags, edges = np.unique(windows[:, 1:], return_inverse=True)
         # Half a step of slack, so that jitter in the stamps moves no row into another window.
         newest = self.position[at] - (lags[:, None] * step - step // 2 - 1) - 1
         ends = np.minimum(np.searchsorted(self.position, newest, side="right"), at + 1)
         ends[lags == 0] = at + 1
-        floor = np.maximum(self.start[at] - self.first, 0)
-        if reach is not None:
-            floor = np.maximum(floor, at - reach)
-        means = np.empty((len(windows), len(at)))
-        _fill_means(self.channels, windows[:, 0].copy(), edges.reshape(-1, 2), ends, floor, means)
-        return means.T
+        return edges.reshape(-1, 2), ends, np.maximum(self.start[at] - self.first, 0)
 
 
 @compiled

@@ -35,7 +35,7 @@ class LabInputs:
     """A result further than this from the last is not believed until the next one bears it out."""
     low: float
     high: float
-    """The same check for the very first result."""
+    """The range of the results in training."""
 
     def __post_init__(self) -> None:
         require(self.bands.ndim == 2 and self.bands.shape[1] == 2 and self.fade > 0, "lab inputs")
@@ -78,7 +78,8 @@ def _gate(values: Floats, jump: float, low: float, high: float, memory: Floats, 
         borne_out = (doubted - expected) * (value - expected) > 0
         move = abs(value - expected)
         # While the process is on the move, a large step is no surprise.
-        believed[index] = move <= max(jump, 3 * recent) or borne_out
+        # No process steps by several times its whole range: that is another unit, or a code.
+        believed[index] = move <= max(jump, 3 * recent) or (borne_out and move <= 3 * (high - low))
         if believed[index]:
             last, doubted, recent = value, np.nan, max(move, 0.9 * recent)
         else:

@@ -1,6 +1,6 @@
 """The causal step from cleaned rows and assays to one target's model inputs."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -21,6 +21,8 @@ CONSTANT = 0
 class TrackerState:
     conditioning: ConditioningState
     history: History
+    slack: Singles
+    """How far each channel may be out, on the rows of the history."""
     pending: Assays
     log: LabLog
     gate: Floats
@@ -57,7 +59,9 @@ class Tracked:
     trouble: Codes
     """Columns by the rows that were asked for."""
     doubt: Floats
-    """For those rows, the error to expect from the inputs that had to be filled in."""
+    """Likewise, the error to expect from readings that are missing or out of range, now or earlier."""
+    doubted: Flags
+    """For each row, the latest assay has been set aside."""
 
 
 @dataclass(frozen=True)
@@ -72,6 +76,8 @@ class Tracker:
     """Of the target."""
     simulator: Simulator | None = None
     """Its output is one more channel, and the last window."""
+    effects: Floats = field(default_factory=lambda: np.empty(0))
+    """About how far the target moves, in its own units, when a window moves by 1. Empty until fitted."""
 
     def __post_init__(self) -> None:
         require(self.windows.ndim == 2 and self.windows.shape[1] == 3 and self.scale > 0, "windows")
@@ -79,6 +85,7 @@ class Tracker:
         require(within(channel, self._channels) and ((near >= 0) & (near < far)).all(), "windows")
         require(self.lab is None or within(self.lab.followed, len(self.windows)), "lab inputs")
         require(self.simulator is None or within(self.simulator.channels, self._channels - 1), "simulator")
+        require(self.effects.shape in ((0,), self.windows.shape[:1]), "effects")
 
     @property
     def width(self) -> int:
@@ -89,14 +96,16 @@ class Tracker:
         log = LabLog(none, none, np.empty(0), np.empty((0, len(self.lab.followed) if self.lab else 0)))
         history, gate = History.empty(self._channels), np.array([np.nan, np.nan, 0])
         simulation = self.simulator.start() if self.simulator else ()
-        return TrackerState(self.conditioning.start(), history, Assays.none(), log, gate, simulation)
+        slack = np.empty((len(self.conditioning.column), 0), np.float32)
+        return TrackerState(self.conditioning.start(), history, slack, Assays.none(), log, gate, simulation)
 
     def advance(
         self, state: TrackerState, rows: Rows, assays: Assays, wanted: Ints | None = None
     ) -> tuple[TrackerState, Tracked]:
         """`wanted` are the rows of the block to work out, ascending. By default they are all of them."""
-        conditioning, channels, trouble, doubt = self.conditioning.apply(state.conditioning, rows)
+        conditioning, channels, trouble, slack = self.conditioning.apply(state.conditioning, rows)
         history, simulation = self.extended(state, rows, channels)
+        slack = np.hstack([state.slack, slack]) if state.history.end else slack
         first_new = len(state.history.clock)
         asked = first_new + (np.arange(len(rows.clock)) if wanted is None else wanted)
         pending, pairs = self._arrived(
@@ -124,12 +133,15 @@ class Tracker:
         began = history.position[np.maximum(history.start[at] - history.first, 0)]
         run = np.minimum((position - began) // self.timebase.step, self._reach)
         arrivals = Arrivals(pairs.value, pairs.key, answers, np.searchsorted(at, pairs.arrival), believed)
-        if wanted is not None:
-            trouble, doubt = trouble[:, wanted], doubt[wanted]
+        trouble, doubt = trouble if wanted is None else trouble[:, wanted], self._doubt(history, slack, asked)
+        arrived = np.searchsorted(pairs.arrival, at, side="right")
+        doubted = ~np.append(np.isnan(state.gate[1]), believed)[arrived]
         tracked = Tracked(
-            numbers, np.searchsorted(at, asked), features, trust, last, run, arrivals, trouble, doubt
+            numbers, np.searchsorted(at, asked), features, trust, last, run, arrivals, trouble, doubt, doubted
         )
-        return self._trimmed(TrackerState(conditioning, history, pending, log, gate, simulation)), tracked
+        return self._trimmed(
+            TrackerState(conditioning, history, slack, pending, log, gate, simulation)
+        ), tracked
 
     def extended(
         self, state: TrackerState, rows: Rows, channels: Singles
@@ -151,6 +163,19 @@ class Tracker:
     def _reach(self) -> int:
         return int(self.windows[:, 2].max())
 
+    def _doubt(self, history: History, slack: Singles, at: Ints) -> Floats:
+        step, windows = self.timebase.step, self.windows[np.flatnonzero(self.effects)]
+        # A row that stands in for absent ones is out by as much as its channel moves in that many steps.
+        kept = self.conditioning.persistence[windows[:, 0]] ** history.staleness(step, windows, at)
+        out = np.sqrt(2 * (1 - kept))
+        if slack.any():
+            out = np.hypot(out, replace(history, channels=slack).window_means(step, windows, at))
+        doubt = np.zeros((len(self.conditioning.names), len(at)))
+        np.add.at(
+            doubt, self.conditioning.column[windows[:, 0]], (out * self.effects[self.effects != 0]).T ** 2
+        )
+        return np.sqrt(doubt)
+
     def _arrived(self, history: History, assays: Assays, first_new: int) -> tuple[Assays, Pairs]:
         """Those still to come, and those that can be used, in the order of their arrival."""
         pairs = self.timing.pair(history, assays)
@@ -169,4 +194,4 @@ class Tracker:
         keep = max(int(np.searchsorted(history.position, earliest)) - 1, 0)
         known = int(np.searchsorted(state.log.arrival, history.first + oldest, side="right"))
         log = state.log[np.arange(max(known - self.lab.depth, 0), len(state.log))] if self.lab else state.log
-        return replace(state, history=history.since(keep), log=log)
+        return replace(state, history=history.since(keep), slack=state.slack[:, keep:].copy(), log=log)
