@@ -57,7 +57,7 @@ def assess_grades(
             for threshold in sorted({0.0, *_THRESHOLDS, recipe.unsure_below})
         ),
         confusion=tuple(map(tuple, confusion.tolist())),
-        notes=tuple(_notes(samples.grades, counts, confusion)),
+        notes=tuple(_notes(samples.grades, counts, confusion, skill)),
     )
 
 
@@ -90,11 +90,11 @@ def _recognition(threshold: float, right: Flags, named: Flags) -> Recognition:
     return Recognition(threshold, *(float(each.mean()) for each in (named & right, named & ~right, ~named)))
 
 
-def _notes(grades: Sequence[str], counts: Ints, confusion: Ints) -> Iterator[Message]:
+def _notes(grades: Sequence[str], counts: Ints, confusion: Ints, skill: bool) -> Iterator[Message]:
     if np.count_nonzero(counts) == 1:
         yield say("grades.one_seen", grade=grades[int(counts.argmax())])
     for own, (grade, count, answers) in enumerate(zip(grades, counts.tolist(), confusion, strict=True)):
         if 0 < count < _RARE:
             yield say("grades.rare", grade=grade, count=count)
-        elif answers.sum() and not answers[own]:
+        elif skill and answers.sum() and not answers[own]:
             yield say("grades.never_named", grade=grade, count=int(answers.sum()))
