@@ -2,10 +2,10 @@
 
 from softassay.arrays import Floats
 from softassay.models.presets import PRESETS, NetworkFit, train_network
+from softassay.models.presets.plan import hidden_sizes
 from softassay.recipe.network import NetworkSettings
 from softassay.recipe.recipe import Recipe
 
-_SIZES = 10
 _MOST_ROWS = 1500
 
 
@@ -17,7 +17,7 @@ def train_sized(
     settings: NetworkSettings,
     test: tuple[Floats, Floats] | None = None,
 ) -> tuple[NetworkFit, dict[int, float]]:
-    """Train a preset. If nothing fixes its hidden size, √(inputs + outputs) + 1 to 10 are tried.
+    """Train a preset. If nothing fixes its hidden size, the best of several is found on a sample of the rows.
 
     Return each size's RMSE too. One seed holds the same rows back from every size.
     """
@@ -28,8 +28,8 @@ def train_sized(
 
     if settings.hidden or PRESETS[preset].hidden:
         return trained(settings.hidden, slice(None)), {}
-    base, stride = round((X.shape[1] + 1) ** 0.5), -(-len(X) // _MOST_ROWS)
-    fits = {size: trained(size, slice(None, None, stride)) for size in range(base + 1, base + 1 + _SIZES)}
+    stride = -(-len(X) // _MOST_ROWS)
+    fits = {size: trained(size, slice(None, None, stride)) for size in hidden_sizes(X.shape[1])}
     errors = {size: min(fit.curves.get("validation", fit.curves["training"])) for size, fit in fits.items()}
     best = min(errors, key=errors.__getitem__)
     return fits[best] if stride == 1 else trained(best, slice(None)), errors

@@ -10,7 +10,7 @@ from softassay.models.networks.pruning import prune
 from softassay.models.networks.squared_error import SquaredError
 from softassay.models.presets.effort import PATIENCE, sized_plan
 from softassay.models.presets.fit import NetworkFit, rmse_curves
-from softassay.models.presets.plan import Plan
+from softassay.models.presets.plan import Plan, hidden_sizes
 from softassay.models.presets.scaling import Scaling, stored_models
 from softassay.models.trainers.decay import BayesianDecay, Decay
 from softassay.models.trainers.genetic import evolve
@@ -39,10 +39,9 @@ def fit_layered(
     targets = Scaling.identity(Y) if one_hot else Scaling.onto(Y, span) if span else Scaling.standard(Y)
     parts = {name: (inputs.apply(x), targets.apply(y)) for name, (x, y) in parts.items()}
 
-    base = round((X.shape[1] + Y.shape[1]) ** 0.5)
     networks = [
         Perceptron(X.shape[1], hidden, Y.shape[1], plan.activation, plan.output_activation)
-        for hidden in ([plan.hidden] if plan.hidden else range(base + 1, base + 11))
+        for hidden in ([plan.hidden] if plan.hidden else hidden_sizes(X.shape[1], Y.shape[1]))
     ]
     plan, trainer, epochs = sized_plan(plan, networks[-1], len(X), len(networks) * plan.starts)
     if plan.regularisation == "early-stopping" and len(X) >= _FEWEST_ROWS_TO_SPLIT:

@@ -12,7 +12,7 @@ class Plan:
     """`NetworkSettings` with the gaps filled, and what only a preset decides."""
 
     hidden: int | None
-    """None tries √(inputs + outputs) + a, for a from 1 to 10."""
+    """None tries each of `hidden_sizes`."""
     activation: str = "tanh"
     output_activation: str = "linear"
     trainer: TrainerName | None = None
@@ -82,3 +82,9 @@ def plan_for(preset: str, settings: NetworkSettings) -> Plan:
             raise InputError("training.bayesian_momentum")
         return replace(plan, regularisation="early-stopping")
     return plan
+
+
+def hidden_sizes(inputs: int, outputs: int = 1) -> range:
+    """Those to try where a plan fixes none: √(inputs + outputs) + a, for a from 1 to 10."""
+    base = round((inputs + outputs) ** 0.5)
+    return range(base + 1, base + 11)
