@@ -3,7 +3,8 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose
 from scipy.optimize import minimize
-from simulated import changed, error, kiln
+from scipy.signal import lfilter
+from simulated import changed, error, kiln, wander
 
 import softassay
 from softassay.sensor.blend import _DOUBT, _OWN_PART, _SELFISHNESS, Blend
@@ -35,8 +36,8 @@ def test_the_interval_widens_as_the_last_assay_ages():
     frame = kiln(700, drift=0.2)
     sensor = softassay.fit(frame[:500], target="lime", lab_delay=1, effort="quick")
     estimates = sensor.predict(changed(frame, "lime", range(550, 700), None)[450:])
-    widths = (estimates["lime_high"] - estimates["lime_low"]).to_numpy()[101:]
-    assert 2 * widths[:2].mean() < widths[4:8].mean() < widths[-50:].mean()
+    widths = (estimates["lime_high"] - estimates["lime_low"]).to_numpy()[100:]
+    assert 1.5 * widths[0] < widths[4:8].mean() < widths[-50:].mean()
     assert estimates["reason"][-1] == "no recent lab result: lime"
 
 
@@ -79,3 +80,14 @@ def test_the_interval_is_wider_where_the_errors_are(rng):
     ).to_numpy()
     for part in (load[1000:] < 0.4, load[1000:] > 0.6):
         assert 0.83 < inside[part].mean() < 0.99
+
+
+def test_a_few_missing_results_widen_the_interval_of_a_sensor_that_leans_on_them(rng):
+    push = wander(rng, 1600, 0.8)
+    level = lfilter([1], [1, -1.7, 0.72], 0.3 * push + wander(rng, 1600, 0.5))
+    frame = pl.DataFrame({"push": push, "level": level})
+    sensor = softassay.fit(frame[:800], target="level", lab_delay=1, model="linear")
+    rows = changed(frame[800:], "level", np.flatnonzero(np.arange(800) % 20 >= 16), None)
+    stale, truth = sensor.predict(rows)[19::20], frame["level"][819::20]
+    assert ((stale["level_low"] <= truth) & (truth <= stale["level_high"])).mean() > 0.75
+    assert all("no recent lab result" in reason for reason in stale["reason"])

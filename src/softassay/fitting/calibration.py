@@ -1,6 +1,7 @@
 """Setting a trained estimator's blends and intervals from what its members said about other rows."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,8 +10,9 @@ from softassay.fitting.training import Trained
 from softassay.models.regression import autocorrelation
 from softassay.sensor.blend import HALF_LIFE, Blend
 from softassay.sensor.difficulty import fit_difficulty
-from softassay.sensor.estimator import TRUSTED, Estimator, Learned, Mode
+from softassay.sensor.estimator import STALE_BY, TRUSTED, Estimator, Learned, Mode
 from softassay.sensor.interval import Interval
+from softassay.sensor.pruning import pruned
 from softassay.signals.layout import Target
 
 _MOST_ERRORS = 3000
@@ -36,7 +38,7 @@ def calibrated(trained: Trained, said: Mapping[str, Floats], actual: Floats, tru
         modes.append(_mode(trained, np.array(own), table[recent], actual[recent], with_lab=True))
     learned = Learned(trained.heads, tuple(modes))
     low, high = (tracker.centre + tracker.scale * np.quantile(trained.design.y, [0, 1])).tolist()
-    return Estimator(
+    estimator = Estimator(
         tracker,
         trained.stages,
         members,
@@ -48,6 +50,11 @@ def calibrated(trained: Trained, said: Mapping[str, Floats], actual: Floats, tru
             trained.study.target, tracker.centre + tracker.scale * trained.design.y
         ),
     )
+    if not tracker.lab:
+        return estimator
+    by_age = pruned(estimator).settled(np.vstack(list(trained.stale_samples))).reshape(len(STALE_BY), -1)
+    thrown = np.sqrt(np.mean((by_age - by_age[0]) ** 2, axis=1)) / tracker.scale
+    return replace(estimator, stale_errors=np.maximum.accumulate(thrown))
 
 
 def _never_negative(target: Target, values: Floats) -> bool:

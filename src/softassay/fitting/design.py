@@ -212,6 +212,11 @@ def _lab_inputs(study: Study, train: Ints, y: Floats, followed: Ints, interval: 
     return LabInputs(
         bands=np.column_stack([edges[:-1], edges[1:]]),
         followed=followed,
+        interval=interval * step,
+        # Half a step of slack, for jitter in the stamps.
+        due_age=int(
+            np.quantile(waits, 0.9) + min(np.quantile(pauses, 0.75), usual_pause) - step // 2 - step % 2
+        ),
         usual_age=int(usual_age),
         fade=float(max(memory * interval * step, usual_age)),
         jump=float(jump) or np.inf,

@@ -15,7 +15,7 @@ from softassay.fitting.study import Study
 from softassay.messages import Message
 from softassay.models.kalman import Head
 from softassay.results import Training
-from softassay.sensor.estimator import fingerprints
+from softassay.sensor.estimator import STALE_BY, fingerprints
 from softassay.sensor.members import Member, Stage
 
 _SAMPLE = 64
@@ -41,6 +41,8 @@ class Trained:
     """Some of the training rows, spread evenly."""
     sample: Floats
     """Their features."""
+    stale_samples: Floats
+    """The same as they would be without the last `STALE_BY` results."""
 
 
 def train_fold(study: Study, inputs: Sequence[str], fold: Fold, check: Callable[[], None]) -> Trained:
@@ -69,7 +71,16 @@ def train_fold(study: Study, inputs: Sequence[str], fold: Fold, check: Callable[
         tuple(bench.trainings),
         rows[sample],
         features[sample],
+        np.array([_made_stale(bench, features, sample, count) for count in STALE_BY]),
     )
+
+
+def _made_stale(bench: Bench, features: Floats, rows: Ints, count: int) -> Floats:
+    stale, earlier = features[rows], features[np.maximum(rows - count, 0)]
+    if lab := bench.tracker.lab:
+        stale[:, bench.changes] = earlier[:, bench.changes] + (stale - earlier)[:, 1 + lab.followed]
+        stale[:, bench.results] = earlier[:, bench.results]
+    return stale
 
 
 def _effects(bench: Bench) -> Floats:

@@ -1,7 +1,7 @@
 """The causal step for one target. Validation, `predict` and live service all run this."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from statistics import NormalDist
 
 import numpy as np
@@ -18,6 +18,7 @@ from softassay.signals.tracker import Arrivals, Tracked, Tracker, TrackerState
 
 TRUSTED = 0.5
 """Members that need the lab only learn from rows whose last lab result is trusted this much."""
+STALE_BY = (0, 1, 2, 4, 8, 16)
 _NOTICEABLE = 0.5
 """Of the usual error."""
 _FAR_OUT = 0.25
@@ -67,6 +68,8 @@ class Estimates:
     half_width: Floats
     members: Floats
     trust: Floats
+    overdue: Flags
+    """Lab results are lacking."""
     last_assay: Floats
     trouble: Codes
     doubt: Floats
@@ -100,6 +103,8 @@ class Estimator:
     extremes: tuple[float, float] = (-np.inf, np.inf)
     """Of the assays that it was fitted on."""
     never_negative: bool = False
+    stale_errors: Floats = field(default_factory=lambda: np.zeros(len(STALE_BY)))
+    """How far the standardised estimate is thrown by lacking the last `STALE_BY` results."""
 
     def __post_init__(self) -> None:
         width = self.tracker.width
@@ -111,7 +116,7 @@ class Estimator:
             require(len(member.adaptive) == (len(head.weights) if head else 0), "heads")
         require(len(self.learned.modes) == (2 if self.tracker.lab else 1), "modes")
         require(all(within(mode.blend.members, len(self.members)) for mode in self.learned.modes), "blends")
-        require(self.seen.ndim == 1, "estimator")
+        require(self.seen.ndim == 1 and self.stale_errors.shape == (len(STALE_BY),), "estimator")
 
     @property
     def inputs(self) -> tuple[str, ...]:
@@ -196,10 +201,14 @@ class Estimator:
         """As the last lab result ages, the estimate and its interval fade to those from the inputs alone."""
         centre, scale, trust = self.tracker.centre, self.tracker.scale, tracked.trust[tracked.asked]
         alone, with_lab = issued.modes[:, 0], issued.modes[:, -1]
-        estimate = alone[:, 0] + trust * (with_lab[:, 0] - alone[:, 0])
         halves = issued.modes[:, :, 1] * issued.modes[:, :, 3]
-        spread = (trust * halves[:, -1]) ** 2 + (1 - trust**2) * halves.max(axis=1) ** 2
         quantile = NormalDist().inv_cdf((1 + self.learned.modes[0].interval.level) / 2)
+        # Members take the last result to be as fresh as usual, and err by this much more when it is not.
+        stale = quantile * np.interp(tracked.overdue[tracked.asked], STALE_BY, self.stale_errors)
+        widest = halves.max(axis=1) ** 2 + 1e-300
+        share = trust * widest / (widest + stale**2)
+        estimate = alone[:, 0] + share * (with_lab[:, 0] - alone[:, 0])
+        spread = trust**2 * np.minimum(halves[:, -1] ** 2 + stale**2, widest) + (1 - trust**2) * widest
         half_width, doubt = scale * np.sqrt(spread), np.sqrt((tracked.doubt**2).sum(axis=0))
         warming_up, last = tracked.run[tracked.asked] < self.warm_up, tracked.last_assay[tracked.asked]
         earlier = (quantile * tracked.doubt > _NOTICEABLE * half_width) & ~warming_up
@@ -209,6 +218,7 @@ class Estimator:
             half_width=np.hypot(half_width, quantile * doubt),
             members=centre + scale * issued.members,
             trust=trust,
+            overdue=(trust < TRUSTED) | (stale > halves[:, -1]),
             last_assay=last,
             trouble=np.maximum(tracked.trouble, earlier * np.uint8(Trouble.EARLIER)),
             doubt=doubt,

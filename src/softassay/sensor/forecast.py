@@ -105,7 +105,7 @@ def _run(
     trouble[:, 1:][trouble[:, 1:] == Trouble.STUCK] = Trouble.NONE
     repeated = {
         name: getattr(first, name).repeat(len(steps), axis=0)
-        for name in ("trust", "warming_up", "doubt", "doubted", "floor")
+        for name in ("trust", "overdue", "warming_up", "doubt", "doubted", "floor")
     }
     half_width = outlook.half_width(steps, float(first.half_width[0]))
     result = replace(

@@ -8,7 +8,7 @@ import numpy as np
 from softassay.arrays import Codes, Flags, Ints
 from softassay.messages import Message, say
 from softassay.results import Status
-from softassay.sensor.estimator import TRUSTED, Estimates, Estimator
+from softassay.sensor.estimator import Estimates, Estimator
 from softassay.signals.conditioning import Trouble
 
 _MOST_NAMES = 5
@@ -43,7 +43,7 @@ def judge(
         bad |= (estimates.trouble >= Trouble.WILD).mean(axis=0) > 0.5
         bad |= (estimates.doubt > _SERIOUS_DOUBT * estimator.tracker.scale) & estimates.trouble.any(axis=0)
         warming_up |= estimates.warming_up
-        overdue = (estimates.trust < TRUSTED) & _relies_on_lab(estimator)
+        overdue = estimates.overdue & _relies_on_lab(estimator)
         lab_faults.append(np.where(estimates.doubted, _DOUBTED, overdue * _OVERDUE))
 
     findings = np.vstack([down, warming_up, *lab_faults, *troubles.values()]).astype(np.uint8)

@@ -28,6 +28,9 @@ class LabInputs:
     """(near, far): the mean of the results from near to far - 1 back."""
     followed: Ints
     """The windows whose change since the last result's row is an input."""
+    interval: int
+    due_age: int
+    """Past this age of the last result, a newer one is overdue."""
     usual_age: int
     fade: float
     """Past its usual age, the last result is trusted less, by a factor of e in this long."""
@@ -38,11 +41,21 @@ class LabInputs:
     """The range of the results in training."""
 
     def __post_init__(self) -> None:
-        require(self.bands.ndim == 2 and self.bands.shape[1] == 2 and self.fade > 0, "lab inputs")
+        require(
+            self.bands.ndim == 2 and self.bands.shape[1] == 2 and min(self.fade, self.interval) > 0,
+            "lab inputs",
+        )
 
     @property
     def depth(self) -> int:
         return int(self.bands.max())
+
+    def overdue(self, log: LabLog, rows: Ints, position: Ints) -> Floats:
+        """For each row, how many results should have come since the last one."""
+        if not len(log):
+            return np.zeros(len(rows))
+        known = np.searchsorted(log.arrival, rows, side="right")
+        return np.maximum(position - log.position[known - 1] - self.due_age, 0) * (known > 0) / self.interval
 
     def believed(self, values: Floats, memory: Floats) -> Flags:
         """`memory` holds the last believed result, the last doubted one and the size of recent moves."""

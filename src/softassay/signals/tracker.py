@@ -52,6 +52,7 @@ class Tracked:
     """Which of them were asked for."""
     features: Floats
     trust: Floats
+    overdue: Floats
     last_assay: Floats
     run: Ints
     """How many lags of unbroken history each has."""
@@ -130,6 +131,7 @@ class Tracker:
         features[:, CONSTANT] = 1
         features[:, 1 : 1 + len(self.windows)] = windows
         features[:, 1 + len(self.windows) :] = lab_inputs
+        overdue = self.lab.overdue(log, numbers, position) if self.lab else np.zeros(len(at))
         began = history.position[np.maximum(history.start[at] - history.first, 0)]
         run = np.minimum((position - began) // self.timebase.step, self._reach)
         arrivals = Arrivals(pairs.value, pairs.key, answers, np.searchsorted(at, pairs.arrival), believed)
@@ -137,7 +139,17 @@ class Tracker:
         arrived = np.searchsorted(pairs.arrival, at, side="right")
         doubted = ~np.append(np.isnan(state.gate[1]), believed)[arrived]
         tracked = Tracked(
-            numbers, np.searchsorted(at, asked), features, trust, last, run, arrivals, trouble, doubt, doubted
+            numbers,
+            np.searchsorted(at, asked),
+            features,
+            trust,
+            overdue,
+            last,
+            run,
+            arrivals,
+            trouble,
+            doubt,
+            doubted,
         )
         return self._trimmed(
             TrackerState(conditioning, history, slack, pending, log, gate, simulation)
