@@ -1,5 +1,7 @@
 """The public functions. Every interface calls these."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -12,6 +14,7 @@ from softassay.history.table import Table
 from softassay.messages import Progress, quietly, say
 from softassay.recipe.recipe import Recipe, validated
 from softassay.recipe.toml import read_settings
+from softassay.recipe.values import as_sequence
 from softassay.sensor.sensor import Sensor
 from softassay.signals.gather import Data, as_sources, expanded, gather
 
@@ -21,8 +24,6 @@ class Inspection:
     tables: tuple[Table, ...]
     summaries: tuple[TableSummary, ...]
     recipe: Recipe
-    paths: tuple[Path, ...]
-    """Of the files that were read."""
     trial: Sensor | None = None
     """A quick linear sensor, if a target was named, for the delays that it finds."""
 
@@ -79,8 +80,7 @@ def inspect(data: Data, progress: Progress = quietly, **settings: Any) -> Inspec
             recipe.model_copy(update={"model": "linear", "effort": "quick"}), gathered, progress
         )
     tables = tuple(each.table for each in gathered)
-    paths = tuple(folder / each.path for pair in sources for each, _ in expanded(*pair, folder))
-    return Inspection(tables, tuple(map(describe, tables)), recipe, paths, trial)
+    return Inspection(tables, tuple(map(describe, tables)), recipe, trial)
 
 
 def write_report(sensor: Sensor, path: str | PathLike[str]) -> None:
@@ -88,6 +88,17 @@ def write_report(sensor: Sensor, path: str | PathLike[str]) -> None:
     from softassay import report
 
     report.write_report(sensor.result, Path(path))
+
+
+def files_read(names: Sequence[Path]) -> list[Path]:
+    """All the files that these names stand for: themselves, a star's matches, and those in a recipe."""
+    named = [(source, Path()) for source, _ in as_sources(names)]
+    for recipe in _recipe_files(names):
+        # Whatever reads a faulty recipe will say what is wrong with it, before anything is written.
+        with suppress(InputError):
+            listed = as_sources(as_sequence(read_settings(recipe).get("files", [])))
+            named += [(source, recipe.parent) for source, _ in listed]
+    return [folder / each.path for source, folder in named for each, _ in expanded(source, None, folder)]
 
 
 def _recipe_files(data: Data) -> list[Path]:

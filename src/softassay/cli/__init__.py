@@ -2,13 +2,32 @@
 
 import io
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from softassay.cli import demo, fit, forecast, inspect, predict
+from softassay.cli.terminal import BAD_INPUT, print_json
+from softassay.messages import say
+
+
+class _Commands(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        """An option that cannot be parsed stops a command before it starts, but a script still wants JSON."""
+        as_json = "--json" in ctx.args
+        try:
+            return super().invoke(ctx)
+        except Exception as error:
+            # Typer does not export the class of its usage errors.
+            if as_json and getattr(error, "exit_code", 0) == BAD_INPUT and hasattr(error, "format_message"):
+                cause = error.format_message().rstrip(".") + "."
+                print_json({"error": say("cli.bad_usage", cause=cause, command=ctx.invoked_subcommand or "")})
+            raise
+
 
 app = typer.Typer(
+    cls=_Commands,
     help="Estimate the lab value now, from what the plant already measures. Start with: softassay demo",
     no_args_is_help=True,
     add_completion=False,

@@ -20,6 +20,14 @@ def fit(
         Path | None, Option("--output", "-o", metavar="NAME.sensor", help="The report goes beside it.")
     ] = None,
     lab_delay: options.LabDelay = None,
+    lab_stamp: Annotated[
+        str | None,
+        Option(metavar="WHEN", help="A result stands at the time it was sampled (default) or reported."),
+    ] = None,
+    smooth_target: Annotated[
+        bool,
+        Option("--smooth-target", help="The target is measured on every row, though it looks interpolated."),
+    ] = False,
     unordered: Annotated[bool, Option("--unordered", help="The rows are independent experiments.")] = False,
     inputs: Annotated[Names, Option(metavar="COL,...", help="Use only these columns. Repeatable.")] = None,
     ignore: Annotated[Names, Option(metavar="COL,...", help="Leave these columns out. Repeatable.")] = None,
@@ -64,6 +72,7 @@ def fit(
     month_first: options.MonthFirst = False,
     decimal: options.Decimal = None,
     timezone: options.Timezone = None,
+    shifts: options.Shifts = None,
     missing: options.Missing = None,
     good_quality: options.GoodQuality = None,
     text_columns: options.TextColumn = None,
@@ -88,7 +97,7 @@ def fit_and_write(files: list[Path], path: Path, settings: dict[str, Any], quiet
     with progress_bar() as progress:
         progress(0, say("progress.reading"))
         from softassay import api
-        from softassay.cli.summary import result_json, show_result, show_timing
+        from softassay.cli.summary import result_json, show_changed_values, show_result, show_timing
         from softassay.files import replacing
         from softassay.fitting.starter import found_timing
 
@@ -100,6 +109,7 @@ def fit_and_write(files: list[Path], path: Path, settings: dict[str, Any], quiet
             api.write_report(sensor, page_scratch)
     if not quiet:
         show_result(sensor.result)
+        show_changed_values(sensor)
         show_timing(sensor)
     return {
         "sensor": str(path),

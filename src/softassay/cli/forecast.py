@@ -31,6 +31,7 @@ def forecast(
     month_first: options.MonthFirst = False,
     decimal: options.Decimal = None,
     timezone: options.Timezone = None,
+    shifts: options.Shifts = None,
     missing: options.Missing = None,
     good_quality: options.GoodQuality = None,
     json: options.Json = False,

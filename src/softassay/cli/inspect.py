@@ -1,7 +1,9 @@
 """`softassay inspect`."""
 
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
+from zoneinfo import ZoneInfo
 
 from typer import Argument, Option
 
@@ -38,6 +40,7 @@ def inspect(
     month_first: options.MonthFirst = False,
     decimal: options.Decimal = None,
     timezone: options.Timezone = None,
+    shifts: options.Shifts = None,
     missing: options.Missing = None,
     good_quality: options.GoodQuality = None,
     text_columns: options.TextColumn = None,
@@ -56,7 +59,7 @@ def inspect(
         found = api.inspect(files, **options.settings_from(arguments))
         for path, suffix in ((table, ".csv"), (html, ".html"), (starter, ".toml")):
             if path:
-                options.check_output(path, suffix, [*files, *found.paths])
+                options.check_output(path, suffix, files)
         if table and len(found.tables) > 1:
             raise InputError("cli.table_of_several", places=[each.source for each in found.tables])
         if starter:
@@ -71,7 +74,7 @@ def inspect(
             )
             return
         for summary in found.summaries:
-            _show_summary(summary)
+            _show_summary(summary, found.recipe.stated_zone)
         if found.trial:
             show_timing(found.trial)
         if html:
@@ -80,18 +83,30 @@ def inspect(
             show(say("cli.wrote_recipe", path=str(starter)))
 
 
-def _show_summary(summary: "TableSummary") -> None:
+def _show_summary(summary: "TableSummary", zone: str | None) -> None:
     show(say("cli.table", name=summary.source, rows=summary.rows, columns=len(summary.columns)), "green")
     if summary.time_column is None:
         show(say("cli.no_times"))
     else:
-        span = {"name": summary.time_column, "start": summary.start, "end": summary.end}
+        span = {
+            "name": summary.time_column,
+            "start": _local(summary.start, zone),
+            "end": _local(summary.end, zone),
+        }
         show(say("cli.times", step=_seconds(summary.step_seconds), gaps=summary.gap_count, **span))
     header = [say(f"cli.{name}") for name in ("column", "kind", "unit", "values", "range", "every", "unused")]
     show_table([header, *map(_column_row, summary.columns)], left=(0, 1, 2, 4, 5, 6))
     for note in summary.notes:
         show(say("cli.note", note=note))
     show()
+
+
+def _local(stamp: str | None, zone: str | None) -> str | None:
+    return (
+        datetime.fromisoformat(stamp).astimezone(ZoneInfo(zone)).isoformat()
+        if zone and stamp and stamp.endswith("Z")
+        else stamp
+    )
 
 
 def _column_row(column: "ColumnSummary") -> list[object]:

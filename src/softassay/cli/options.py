@@ -37,6 +37,10 @@ TextColumn = Annotated[
     list[str] | None,
     Option("--category", metavar="COL", help="A column of codes that only look like numbers."),
 ]
+Shifts = Annotated[
+    list[str] | None,
+    Option("--shift", metavar="NAME=START", help="When a shift starts, such as Day=08:00. Repeatable."),
+]
 
 _NOT_SETTINGS = ("files", "sensor", "output", "json", "table", "html", "starter", "day_first", "month_first")
 _PAIRS = {
@@ -45,6 +49,7 @@ _PAIRS = {
     "limits": "FeO=5:15",
     "direction": "Coke=up",
     "spec": "FeO=8:12",
+    "shifts": "Night=00:00",
 }
 
 
@@ -65,7 +70,8 @@ def settings_from(arguments: Mapping[str, Any]) -> dict[str, Any]:
 def _pairs(option: str, entries: Sequence[str]) -> dict[str, str]:
     for entry in entries:
         if "=" not in entry:
-            raise InputError("recipe.not_a_pair", option=f"--{option}", example=_PAIRS[option], value=entry)
+            flag = "--shift" if option == "shifts" else f"--{option}"
+            raise InputError("recipe.not_a_pair", option=flag, example=_PAIRS[option], value=entry)
     return {name.strip(): value.strip() for name, _, value in (entry.rpartition("=") for entry in entries)}
 
 
@@ -76,8 +82,11 @@ def stem_of(files: Sequence[Path]) -> str:
 
 def check_output(path: Path, suffix: str, inputs: Sequence[Path]) -> None:
     """Refuse a name that would overwrite an input, or that other programs would take for something else."""
-    if path.exists() and any(each.exists() and path.samefile(each) for each in inputs):
-        raise InputError("cli.overwrites_input", path=str(path))
+    if path.exists():
+        from softassay.api import files_read
+
+        if any(each.exists() and path.samefile(each) for each in files_read(inputs)):
+            raise InputError("cli.overwrites_input", path=str(path))
     if path.is_dir():
         raise InputError("cli.output_is_folder", path=str(path), suffix=suffix)
     known = (".csv", ".tsv", ".txt", ".dat", ".xls", ".xlsx", ".parquet", ".toml", ".html", ".sensor", ".db")

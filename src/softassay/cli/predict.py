@@ -25,6 +25,7 @@ def predict(
     month_first: options.MonthFirst = False,
     decimal: options.Decimal = None,
     timezone: options.Timezone = None,
+    shifts: options.Shifts = None,
     missing: options.Missing = None,
     good_quality: options.GoodQuality = None,
     json: options.Json = False,

@@ -8,6 +8,7 @@ from softassay.messages import say
 from softassay.messages.figures import figure, percent
 from softassay.results import FitResult, GradeResult, Scores, TargetResult
 from softassay.sensor.sensor import Sensor
+from softassay.signals.expressions import Expression
 
 _MOST_INPUTS = 8
 
@@ -35,6 +36,34 @@ def show_result(result: FitResult) -> None:
         show()
         show(say("cli.joint_hit", rate=percent(result.joint_hit)))
     show()
+
+
+def show_changed_values(sensor: Sensor) -> None:
+    """What reading did to the lab's results or to the inputs in use. `inspect` tells the rest."""
+    layout = sensor.layout
+    summaries = [each for log in layout.heats.logs for each in log.summaries] if layout.heats else []
+    formulas = [each.formula for each in layout.targets] + [
+        each.formula for each in summaries if each.outcome
+    ]
+    results = {*sensor.targets, *(name for text in formulas if text for name in Expression(text).names)}
+    used, notes = {*results, *sensor.inputs}, []
+    for source in sensor.result.sources:
+        notes += [
+            note
+            for note in source.notes
+            if note.code == "reading.untimed_rows"
+            or (note.code.startswith("reading.") and note.params.get("column") in used)
+        ]
+        notes += [
+            say("cli.unused_results", name=name, count=count, reason=say(code))
+            for name, counts in source.unused.items()
+            for code, count in counts.items()
+            if name in results and code.startswith("reading.")
+        ]
+    for note in notes:
+        show(say("cli.note", note=note))
+    if notes:
+        show()
 
 
 def show_timing(sensor: Sensor) -> None:

@@ -34,7 +34,16 @@ def account(role: Role, layout: Layout, rejected: Ints, roles: Sequence[Role]) -
     )
     if role.known_after:
         use = say("verdict.role_late", use=use, after=spell_clock(role.known_after, timed=True))
-    return SourceResult(role.table.source, role.table.frame.height, use, role.table.notes, unused)
+    notes = list(role.table.notes)
+    for target in (target for target in layout.targets if target.name in role.targets):
+        if target.stamped_when_reported:
+            delay = spell_clock(target.lab_delay, layout.timed)
+            notes.append(say("fitting.stamped_when_reported", name=target.name, delay=delay))
+        elif target.held:
+            notes.append(say("fitting.stamped_when_sampled", name=target.name))
+        if target.bounds.no_zero and (zeros := int((role.table.frame[target.name] == 0).sum())):
+            notes.append(say("fitting.zero_results", name=target.name, count=zeros))
+    return SourceResult(role.table.source, role.table.frame.height, use, tuple(notes), unused)
 
 
 def account_for_logs(

@@ -10,6 +10,7 @@ import polars as pl
 from softassay.errors import InputError, unknown_column
 from softassay.fitting.bounds import plain_column
 from softassay.fitting.naming import listed
+from softassay.history.matching import find_name, lookup, resolve
 from softassay.history.table import Table
 from softassay.messages import say
 from softassay.recipe.heats import Phrase, parse_phrase
@@ -23,7 +24,6 @@ from softassay.signals.gather import Gathered
 from softassay.signals.heats import comparable, keys_of, read_events
 from softassay.signals.kinds import names_in
 from softassay.signals.layout import Anchor, HeatPlan, Log, Summary
-from softassay.signals.names import find_name, lookup, resolve
 
 _KEEP_UNIT = ("first", "last", "sum", "mean", "min", "max")
 _NEED_TIMES = ("duration", "since_first", "since_last")
@@ -113,7 +113,7 @@ class _Planner:
             table = self.tables[homes[0]]
             return homes[0], Expression(formula.renamed(lambda name: resolve(name, names_in(table), "")))
         if unknown := [name for name in formula.names if not lookup(name, self.known)]:
-            raise unknown_column(unknown[0], self.known, self.place)
+            raise unknown_column(unknown[0], dict.fromkeys(self.known), self.place)
         text, places = f"{phrase.function}({phrase.argument})", [self.tables[i].source for i in homes]
         if homes:
             raise InputError("heats.in_several_logs", phrase=text, places=places, example=places[0])
@@ -175,7 +175,7 @@ class _Planner:
         recipe, left_out = self.recipe, {each.name: each.reason.params["place"] for each in self.dropped}
         formulas = [*recipe.derived.values(), *filter(None, [recipe.downtime])]
         asked = [
-            *listed(recipe.inputs, self.known),
+            *listed([*recipe.inputs, *recipe.keep], self.known),
             *(n for text in formulas for n in Expression(text).names),
         ]
         if all(summary.outcome for summaries in self.summaries for summary in summaries):
@@ -199,13 +199,16 @@ class _Planner:
         times = [series for series in table.frame if series.dtype.is_temporal()]
         not_values = [series.name for series in times] + ([table.times.name] if table.times else [])
         used = dict.fromkeys(name for summary in summaries for name in Expression(summary.formula).names)
+        measured = {each.formula.strip("`") for each in summaries if each.outcome and each.function != "sum"}
         return Log(
             name=table.source,
             signature=tuple(names_in(table)),
             timed=table.times is not None,
             ends=tuple(series.name for series in times if table.times and 2 * series.count() > len(series)),
             columns=tuple(
-                plain_column(table, name, limits.get(name)) for name in used if name not in not_values
+                plain_column(table, name, limits.get(name), name in measured)
+                for name in used
+                if name not in not_values
             ),
             summaries=tuple(summaries),
             seldom_blank=tuple(each.name for each in table.frame if each.count() >= 0.95 * len(each)),

@@ -6,11 +6,11 @@ from datetime import timedelta
 from typing import Any
 
 from softassay.errors import InputError
+from softassay.history.matching import find_name, resolve
 from softassay.history.table import Table
 from softassay.recipe.recipe import Recipe
 from softassay.recipe.spans import rows_of
 from softassay.signals.expressions import Expression
-from softassay.signals.names import find_name, resolve
 
 _BY_COLUMN = ("delay", "window", "hold", "limits", "spike", "frozen", "direction", "spec")
 

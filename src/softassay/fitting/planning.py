@@ -16,13 +16,16 @@ from softassay.fitting.roles import DAY, Role, at_midnight, role_of
 from softassay.history.table import Table
 from softassay.recipe.recipe import Recipe, Source
 from softassay.recipe.spans import microseconds, rows_of
+from softassay.signals.cleaning import screened
 from softassay.signals.expressions import Expression
+from softassay.signals.interpolation import misleads
 from softassay.signals.kinds import names_in
 from softassay.signals.layout import Column, FileKind, Layout, Target, Timebase
 from softassay.signals.lineup import fastest, reported_results, usual_step
 
 _NEARLY_ALL = 0.9
 _STEPS_IN_A_GAP = 6
+_SECOND = 1_000_000
 
 
 def plan_layout(
@@ -46,7 +49,7 @@ def plan_layout(
         if timed
         else Timebase()
     )
-    targets = tuple(_target(name, role, recipe, timed, by_heat) for name, role in labs.items())
+    targets = tuple(_target(name, role, recipe, timebase, timed, by_heat) for name, role in labs.items())
     columns = [_column(name, role, main, recipe, timebase, timed, by_heat) for name, role in homes.items()]
     excluded = tuple(
         (
@@ -66,6 +69,8 @@ def plan_layout(
             file_kind(recipe, role.table, role.source) for role in sorted(roles, key=lambda r: r is not main)
         ),
         key=recipe.key,
+        timezone=recipe.stated_zone,
+        dates_only=all(role.is_daily for role in labs.values()),
     ).reduced_to(inputs)
 
 
@@ -81,7 +86,7 @@ def clock_of(moment: datetime, recipe: Recipe, table: Table) -> int:
     if table.times.stamps.dtype == pl.Datetime("us"):
         moment = moment.replace(tzinfo=UTC)
     elif moment.tzinfo is None:
-        moment = moment.replace(tzinfo=ZoneInfo(recipe.timezone) if recipe.timezone else UTC)
+        moment = moment.replace(tzinfo=ZoneInfo(recipe.stated_zone) if recipe.stated_zone else UTC)
     return microseconds(moment - datetime(1970, 1, 1, tzinfo=UTC))
 
 
@@ -184,19 +189,38 @@ def _usual_hold(clock: Ints) -> int:
     return int(min(1.25 * np.quantile(np.diff(clock), 0.95), 20 * usual_step(clock)))
 
 
-def _target(name: str, role: Role, recipe: Recipe, timed: bool, by_heat: bool) -> Target:
-    series = role.table.frame[name]
-    reported = timed and not by_heat and reported_results(role.table, name) is not None
+def _target(name: str, role: Role, recipe: Recipe, timebase: Timebase, timed: bool, by_heat: bool) -> Target:
+    table = role.table
+    reported = timed and not by_heat and reported_results(table, name) is not None
+    bounds = plain_column(table, name, recipe.limits.get(name), is_result=True).bounds
+    values = screened(table.frame[name].drop_nulls().to_numpy(), bounds)
+    clock, values = _reading_clock(table, name, timed)[~np.isnan(values)], values[~np.isnan(values)]
+    is_series = not (recipe.unordered or reported or by_heat or name in recipe.text_columns)
+    fed_back_after = None if recipe.lab_delay is None else on_clock(recipe.lab_delay, timebase)
+    if is_series and not recipe.smooth_target and misleads(values, clock, fed_back_after):
+        raise InputError("signals.interpolated", name=name, place=table.source)
+    held = is_series and not role.is_lab and is_held(values)
+    if held:
+        clock = clock[np.diff(values, prepend=np.nan) != 0]
+
+    delay = _lab_delay(name, role, recipe) if reported else microseconds(recipe.lab_delay)
+    late_stamps = recipe.lab_stamp == "reported" and not (reported or by_heat)
+    if late_stamps:
+        delay = on_clock(recipe.lab_delay or 0, timebase)
+    elif timed and rows_of(recipe.lab_delay) and not reported and not role.is_daily:
+        # Rows with one time stamp must not serve each other. Those that share only a date follow each other.
+        delay = min(timebase.step // 4, _SECOND)
     return Target(
         name,
-        role.table.units.get(name, ""),
-        sampled_after=role.complete_after,
-        lab_delay=_lab_delay(name, role, recipe) if reported else microseconds(recipe.lab_delay),
+        table.units.get(name, ""),
+        sampled_after=role.complete_after - delay * late_stamps,
+        lab_delay=delay,
         feedback=reported or recipe.lab_delay is not None,
-        held=not (role.is_lab or recipe.unordered or reported or by_heat or name in recipe.text_columns)
-        and is_held(series.drop_nulls().to_numpy()),
-        bounds=plain_column(role.table, name, recipe.limits.get(name)).bounds,
+        held=held,
+        bounds=bounds,
         formula=recipe.derived.get(name),
+        stamped_when_reported=late_stamps,
+        interval=usual_step(clock) if is_series else 0,
     )
 
 

@@ -2,26 +2,34 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 
 import numpy as np
 import polars as pl
 
 from softassay.arrays import Ints
 from softassay.errors import InputError
+from softassay.fitting.bounds import plain_column
 from softassay.fitting.naming import listed
+from softassay.fitting.study import FEWEST_ASSAYS
+from softassay.history.matching import lookup
+from softassay.history.names import names_a
 from softassay.history.table import Table, Times
 from softassay.messages import Message, say
 from softassay.recipe.recipe import Recipe, Source
 from softassay.recipe.spans import microseconds
 from softassay.results import Dropped
+from softassay.signals.cleaning import SENTINELS
+from softassay.signals.conforming import shifts_need_starts
 from softassay.signals.gather import Gathered
 from softassay.signals.kinds import shared_columns
-from softassay.signals.lineup import home_of, lab_of, table_step, usual_step, with_formula
-from softassay.signals.names import lookup
+from softassay.signals.layout import spell_moment
+from softassay.signals.lineup import check_zones, home_of, lab_of, table_step, usual_step, with_formula
 
 DAY = 86_400_000_000
 MOST_LEVELS = 50
 _FEWEST_READINGS = 5
+_FEWEST_MOVES = 20
 _FASTEST_LAB = DAY // 48
 
 
@@ -37,6 +45,10 @@ class Role:
     complete_after: int
     """From a stamp until its period is over."""
     known_after: int
+
+    @property
+    def is_daily(self) -> bool:
+        return _is_daily(self.table)
 
 
 def check_clocks(recipe: Recipe, gathered: Sequence[Gathered]) -> None:
@@ -69,14 +81,51 @@ def assign_roles(recipe: Recipe, gathered: Sequence[Gathered]) -> list[Role]:
         beside_readings = any(table_step(other) <= 1.5 * table_step(table) for other in others)
         like_a_lab = bool(targets) and beside_readings and not _is_historian(table, targets, others)
         is_lab = source.role == "lab" or (source.role is None and like_a_lab)
-        daily = table.times is not None and (
-            table.times.dates_only or at_midnight(table.times, table.times.clock)
-        )
-        period = microseconds(source.period) if source.period is not None else DAY * daily
-        complete = period if source.stamped == "start" and len(tables) > 1 else 0
+        shift = table.shifts.length if table.shifts else 0
+        # In a lone wide table, rows of one date simply follow each other.
+        if (
+            table.shifts
+            and not shift
+            and source.period != timedelta(days=1)
+            and (len(tables) > 1 or table.layout != "wide")
+        ):
+            raise shifts_need_starts(table)
+        period = microseconds(source.period) if source.period is not None else shift or DAY * _is_daily(table)
+        complete = period if (shift or source.stamped == "start") and len(tables) > 1 else 0
         late = microseconds(source.known_after) if len(tables) > 1 else 0
         roles.append(Role(table, source, targets, is_lab, period, complete, complete + late))
+    _check_overlap(roles, recipe.stated_zone)
     return roles
+
+
+def _is_daily(table: Table) -> bool:
+    return table.times is not None and (table.times.dates_only or at_midnight(table.times, table.times.clock))
+
+
+def _check_overlap(roles: Sequence[Role], zone: str | None) -> None:
+    """A target's file needs enough rows within the period of some other file."""
+    clocks = [role.table.times.clock for role in roles if role.table.times]
+    if not 1 < len(roles) == len(clocks):
+        return
+    check_zones([role.table for role in roles])
+    for role, clock in zip(roles, clocks, strict=True):
+        reach = role.period + min(usual_step(clock), DAY)
+        shared = max(
+            int(((clock >= other[0] - reach) & (clock <= other[-1] + reach + each.period)).sum())
+            for each, other in zip(roles, clocks, strict=True)
+            if each is not role
+        )
+        if role.targets and shared < (FEWEST_ASSAYS if role.is_lab else 1) <= len(clock):
+            ranges = [
+                say(
+                    "fitting.file_range",
+                    place=each.table.source,
+                    first=spell_moment(own[0], zone, each.is_daily),
+                    last=spell_moment(own[-1], zone, each.is_daily),
+                )
+                for each, own in zip(roles, clocks, strict=True)
+            ]
+            raise InputError("fitting.little_overlap", place=role.table.source, ranges=ranges)
 
 
 def _is_historian(table: Table, targets: Sequence[str], others: Sequence[Table]) -> bool:
@@ -157,9 +206,23 @@ def _unwise(name: str, recipe: Recipe, roles: Sequence[Role]) -> Message | None:
         return say("dropped.lab_file", place=labs[0].table.source)
     if len(holders) > 1 and not _agree(name, holders[0].table, holders[1].table):
         return say("dropped.in_two_files", places=[role.table.source for role in holders])
-    if _counts_rows(holders[0].table.frame[name]):
+    series = holders[0].table.frame[name]
+    if _counts_rows(series) and not (recipe.unordered and _may_be_swept(series)):
         return say("dropped.counter")
+    if not recipe.unordered and _moves_one_way(series):
+        return say("fitting.totaliser")
+    for target in holders[0].targets:
+        if _zero_between_samples(series, holders[0].table, target, recipe):
+            return say("dropped.sampled_together", name=target)
     return None
+
+
+def _zero_between_samples(series: pl.Series, table: Table, target: str, recipe: Recipe) -> bool:
+    """Where 0 stands for "no result", the same sample's other results are 0 on the same rows."""
+    if series.dtype != pl.Float64 or 2 * (unsampled := table.frame[target] == 0).sum() < len(series):
+        return False
+    together = ((series == 0) == unsampled).sum() >= 0.98 * len(series)
+    return together and plain_column(table, target, recipe.limits.get(target), is_result=True).bounds.no_zero
 
 
 def _agree(name: str, first: Table, second: Table) -> bool:
@@ -179,3 +242,20 @@ def _counts_rows(series: pl.Series) -> bool:
         return False
     steps = np.diff(values)
     return bool(max((steps > 0).mean(), (steps < 0).mean()) >= 0.9 and np.median(np.abs(steps)) <= 2)
+
+
+def _may_be_swept(series: pl.Series) -> bool:
+    """Among experiments, 600, 602, 604… is a setting, unless its name says that it numbers them."""
+    return not names_a(series.name, "sample", "batch") and not (
+        series.min() in (0, 1) and series.diff().abs().median() == 1
+    )
+
+
+def _moves_one_way(series: pl.Series) -> bool:
+    """A set point that was raised a few times does not count, nor does an age that is reset."""
+    if series.dtype != pl.Float64:
+        return False
+    values = series.gather_every(len(series) // 20_000 + 1).drop_nulls().to_numpy()
+    steps = np.diff(values[(values != 0) & ~np.isin(np.abs(values), SENTINELS)])
+    rises, falls = int((steps > 0).sum()), int((steps < 0).sum())
+    return min(rises, falls) == 0 and max(rises, falls) >= _FEWEST_MOVES

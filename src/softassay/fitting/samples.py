@@ -11,10 +11,10 @@ from softassay.arrays import Ints
 from softassay.errors import InputError
 from softassay.fitting.naming import listed
 from softassay.fitting.study import Study, check_count
+from softassay.history.matching import resolve
 from softassay.messages import say
 from softassay.recipe.recipe import Recipe
 from softassay.signals.gather import Gathered
-from softassay.signals.names import resolve
 
 MOST_GRADES = 16
 _MOST_GUIDES = 4

@@ -1,7 +1,6 @@
 """One target's lab results, placed among the rows."""
 
 from dataclasses import dataclass
-from datetime import datetime, timedelta
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from softassay.recipe.spans import microseconds, rows_of
 from softassay.results import Dropped
 from softassay.signals.block import Assays, Rows
 from softassay.signals.history import History
-from softassay.signals.layout import Layout, Target
+from softassay.signals.layout import Layout, Target, spell_moment
 from softassay.signals.lineup import usual_step
 from softassay.signals.timing import Pairs, Timing
 
@@ -94,12 +93,11 @@ def study_target(
 def spell_stamp(layout: Layout, stamp: int) -> str:
     if not layout.timed:
         return str(say("dropped.row", number=int(stamp)))
-    moment = datetime(1970, 1, 1) + timedelta(microseconds=int(stamp))
-    return moment.isoformat(" ", "seconds").removesuffix(":00").removesuffix(" 00:00")
+    return spell_moment(stamp, layout.timezone, layout.dates_only)
 
 
 def _stamps(layout: Layout, target: Target, assays: Assays) -> Ints:
-    return assays.sampled - target.sampled_after if layout.timed else assays.sampled + 1
+    return assays.sampled - target.sampled_after + (not layout.timed)
 
 
 def _timing(recipe: Recipe, layout: Layout, events: Assays) -> Timing:

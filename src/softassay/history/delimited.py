@@ -18,7 +18,8 @@ from softassay.history.encoding import Utf8Lines, encoding_of
 from softassay.history.furniture import drop_furniture
 from softassay.history.header import HEAD_ROWS, Header, Row, find_header
 from softassay.history.limits import check_size
-from softassay.history.names import distinct, find
+from softassay.history.matching import find_name
+from softassay.history.names import distinct
 from softassay.history.numbers import evident_mark
 from softassay.history.sheet import Mark, Sheet, trimmed
 from softassay.history.spellings import kind_of
@@ -203,8 +204,10 @@ def _plain_columns(head: list[Row], header: Header, options: ReadOptions) -> tup
     if mark is None and written.str.contains("[.,]").any():
         return None, []
     names = distinct(header.names)
-    as_text = {find(name, names) for name in options.text_columns}
+    as_text = {find_name(name, names) for name in options.text_columns}
     plain = rf"^[+-]?[0-9]+(?:[{mark or '.'}][0-9]*)?(?:[eE][+-]?[0-9]+)?$"
     # A sparse column is cheap as text, and as numbers its blanks would all have to be looked at again.
     shares = cells.select(pl.nth(numeric).str.contains(plain).fill_null(False).mean()).row(0)
-    return mark, [i for i, share in zip(numeric, shares, strict=True) if share > 0.8 and i not in as_text]
+    return mark, [
+        i for i, share in zip(numeric, shares, strict=True) if share > 0.8 and names[i] not in as_text
+    ]

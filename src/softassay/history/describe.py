@@ -79,7 +79,8 @@ def describe(table: Table) -> TableSummary:
     for name in table.empty_columns:
         unused = _unused(table, name)
         columns.append(ColumnSummary(name, "empty", None, 0, _blank(rows, unused), unused))
-    basics = (table.source, table.layout, rows, len(table.untimed_rows), tuple(columns), table.notes)
+    untimed = len(table.untimed_rows) if table.times else 0
+    basics = (table.source, table.layout, rows, untimed, tuple(columns), table.notes)
     if times is None:
         return TableSummary(*basics)
     steps = np.diff(times.clock)

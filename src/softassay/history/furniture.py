@@ -8,7 +8,8 @@ import polars as pl
 from softassay.arrays import Flags
 from softassay.errors import InputError
 from softassay.history.header import SUMMARY_LABEL, Header
-from softassay.history.names import loosely, tidy
+from softassay.history.matching import folded
+from softassay.history.names import tidy
 from softassay.history.sheet import Sheet
 from softassay.history.spellings import kind_of
 
@@ -19,7 +20,12 @@ def drop_furniture(sheet: Sheet, header: Header) -> None:
     for column in sheet.columns:
         if len(column.written()) and (cut := column.matching(_CUT_SHORT)).any():
             raise sheet.fault("reading.cut_short", column, int(cut.argmax()))
-    sheet.drop(_blank_rows(sheet), "reading.blank_rows")
+    blank = _blank_rows(sheet)
+    leading = header.start - header.rows[-1] - 1 if header.rows and len(blank) else 0
+    sheet.blank_lines = np.append(
+        sheet.lines[:1].repeat(leading) - np.arange(leading, 0, -1), sheet.lines[blank]
+    )
+    sheet.drop(blank, "reading.blank_rows")
     sheet.drop(_repeated_headers(sheet, header), "reading.repeated_headers")
     sheet.drop(_summaries(sheet, header), "reading.summary_rows")
     if not len(sheet.lines):
@@ -54,7 +60,7 @@ def _repeated_headers(sheet: Sheet, header: Header) -> Flags:
             found = sheet.columns[i].take(rows).text().fill_null("")
             for cell in found.unique(maintain_order=True):
                 # Reading on would put the values below under the wrong names.
-                if loosely(tidy(cell)) != loosely(cells[i]):
+                if folded(tidy(cell)) != folded(cells[i]):
                     row = int(rows[(found == cell).arg_true()[0]])
                     raise sheet.fault("reading.second_header", sheet.columns[i], row)
         repeated |= suspects

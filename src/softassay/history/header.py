@@ -203,12 +203,12 @@ def _is_unit_row(row: Row) -> bool:
 def _names_and_units(block: list[Row], kinds: list[Kind]) -> tuple[list[str], list[str]]:
     """Rows of groups come first, then the names, then descriptions and units."""
     width = len(kinds)
-    units, levels = [""] * width, [block[0]]
+    units, levels, pairs = [""] * width, [block[0]], _pairs(kinds)
     for row in block[1:]:
         above = [any(level[i] for level in levels) for i in range(width)]
-        for i in range(1, width) if _is_paired(kinds) else ():
+        for time, value in pairs:
             # In a pair of columns, the tag above the times names the values as well.
-            above[i] |= kinds[i - 1] == "time" and bool(stem(levels[-1][i - 1]))
+            above[value] |= bool(stem(levels[-1][time]))
         below_names = all(above[i] for i in range(width) if row[i] and kinds[i] != "time")
         if below_names and _is_unit_row(row):
             units = [_unit(cell) if kind != "time" else "" for cell, kind in zip(row, kinds, strict=True)]
@@ -222,12 +222,20 @@ def _names_and_units(block: list[Row], kinds: list[Kind]) -> tuple[list[str], li
         if name and names_a(name, "value") and spread and kinds[i - 1] == "time" and i:
             groups = [level[i] for level in spread if level[i]]
         names.append(" ".join(dict.fromkeys([*groups, name])))
+    for time, value in pairs if len(pairs) > 1 else ():
+        # "Kiln Time" beside "Feed" would look like one of several times of a log.
+        if lowest[time] and not stem(lowest[time]) and bearers[lowest[time]] > 1 and stem(names[value]):
+            names[time] = names[time] if names[value].startswith(stem(names[time])) else lowest[time]
     return names, units
 
 
-def _is_paired(kinds: list[Kind]) -> bool:
-    used = [kind for kind in kinds if kind != "blank"]
-    return all((kind == "time") == (i % 2 == 0) for i, kind in enumerate(used))
+def _pairs(kinds: list[Kind]) -> list[tuple[int, int]]:
+    """The places of the times and the values, if they take turns."""
+    used = [i for i, kind in enumerate(kinds) if kind != "blank"]
+    for times, values in ((used[::2], used[1::2]), (used[1::2], used[::2])):
+        if [i for i in used if kinds[i] == "time"] == times:
+            return list(zip(times, values, strict=False))
+    return []
 
 
 def _are_groups(upper: Row, lower: Row, kinds: list[Kind]) -> bool:
@@ -235,10 +243,13 @@ def _are_groups(upper: Row, lower: Row, kinds: list[Kind]) -> bool:
     named = [cell for cell in upper if cell]
     if len(set(named)) < len(named):
         return True
-    times = [i for i, kind in enumerate(kinds) if kind == "time"]
+    over_times = {i: upper[i] for i, kind in enumerate(kinds) if kind == "time"}
+    if len(pairs := _pairs(kinds)) > 1:
+        # A cell that is merged over a pair is stored in its first column, which may be that of the values.
+        over_times |= {time: upper[time] or upper[value] for time, value in pairs if value < time}
     return any(
-        names_a(lower[i], "time") and upper[i] and not names_a(upper[i], "time", "tag", "label")
-        for i in times
+        names_a(lower[i], "time") and over and not names_a(over, "time", "tag", "label")
+        for i, over in over_times.items()
     )
 
 

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Literal
 
 import polars as pl
@@ -12,6 +12,7 @@ from softassay.history.spellings import GUARDED_FORMULA, fold, is_unit
 Role = Literal[
     "time", "stamp", "clock", "sampled", "reported", "tag", "label", "value", "unit",
     "point", "sample", "batch", "quality", "status", "valid", "invalid", "year", "month", "day", "minute",
+    "shift",
 ]  # fmt: skip
 
 _TIME = (
@@ -37,6 +38,7 @@ _ROLES: dict[Role, str] = {
     "year": "year|年份?|год|jahr",
     "month": "month|月份?|месяц|monat",
     "day": "day|日|день|число",
+    "shift": "(?:work )?shift(?: ?(?:name|no|number|id|code))?|班[次别制]?|смена|schicht",
     "sampled": rf"(?:{_WHEN} ?){{0,3}}(?:{_SAMPLED})(?: ?{_WHEN}){{0,3}}",
     "reported": rf"(?:{_WHEN} ?){{0,3}}(?:{_REPORTED})(?: ?{_WHEN}){{0,3}}",
     "tag": r"(?:.* )?(?:tag|var|variable|parameter|signal|sensor|analyte|attribute|channel|metric)"
@@ -103,18 +105,6 @@ def unit_in(name: str) -> str:
     found = re.search(r"(?:[(\[（]([^()\[\]（）]+)[)\]）]|, ?([^,]+))$", name)
     unit = (found[1] or found[2]).strip() if found else ""
     return unit if is_unit(unit) and not unit.isdecimal() else ""
-
-
-def find(wanted: str, names: Sequence[str]) -> int | None:
-    """The place of a name that the user typed, forgiving letter case and spacing if it must."""
-    if wanted in names:
-        return names.index(wanted)
-    loose = [loosely(name) for name in names]
-    return loose.index(loosely(wanted)) if loosely(wanted) in loose else None
-
-
-def loosely(name: str) -> str:
-    return " ".join(fold(name).split())
 
 
 def one_spelling(labels: pl.Series) -> pl.Series:

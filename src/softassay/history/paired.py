@@ -1,6 +1,7 @@
 """Tables in which each tag has a column of times and a column of values, side by side."""
 
 import re
+from itertools import pairwise
 
 import numpy as np
 
@@ -19,25 +20,27 @@ Pair = tuple[TimeColumn, list[int]]
 
 
 def find_pairs(sheet: Sheet, found: FoundTimes) -> list[Pair] | None:
-    """Each time column with the columns that follow it; None for a log whose rows have several times."""
+    """Each time column with the columns after it, or else before it. None for a log with several times."""
     if len(found.columns) < 2:
         return None
     taken = {place for time in found.columns for place in time.places}
     others = [
         i for i, column in enumerate(sheet.columns) if i not in taken and (column.count() or column.name)
     ]
-    starts = [time.place for time in found.columns]
-    pairs = [
-        (time, [i for i in others if time.place < i < end])
-        for time, end in zip(found.columns, [*starts[1:], len(sheet.columns)], strict=True)
-    ]
-    if any(i < starts[0] and sheet.columns[i].count() for i in others):
+    edges = [-1, *(time.place for time in found.columns), len(sheet.columns)]
+    between = [[i for i in others if left < i < right] for left, right in pairwise(edges)]
+    before, after = (any(sheet.columns[i].count() for i in between[end]) for end in (0, -1))
+    # A log that starts with its key may end with a time, but has no like group of columns before each time.
+    if before and (after or len({*map(len, between[:-1])}) > 1):
         return None
+    pairs = list(zip(found.columns, between[:-1] if before else between[1:], strict=True))
     for time, places in pairs:
         if not places:
             return None
         name, first = sheet.columns[time.place].name, sheet.columns[places[0]].name
         tag = stem(re.sub(r"[ ._(]*\d+\)?$", "", name))
+        if before and names_a(first, "sample", "batch"):
+            return None
         if first and tag and not names_a(first, "value") and not first.startswith(tag):
             return None
     return pairs

@@ -14,9 +14,10 @@ from softassay.history.database import run_query
 from softassay.history.delimited import read_delimited
 from softassay.history.frames import read_frame, read_parquet
 from softassay.history.long import find_long, read_long
-from softassay.history.names import find
+from softassay.history.matching import find_name
 from softassay.history.paired import find_pairs, read_paired
 from softassay.history.sheet import Sheet, some
+from softassay.history.shifts import with_shifts
 from softassay.history.stack import stack_alike
 from softassay.history.table import Table
 from softassay.history.time_columns import find_times
@@ -71,25 +72,27 @@ def _read_file(path: Path, options: ReadOptions) -> Table:
 
 
 def _interpret(sheet: Sheet, options: ReadOptions) -> Table:
-    found = find_times(sheet, options)
+    found, shifts = with_shifts(sheet, find_times(sheet, options), options.shifts)
     if found.main is not None and (pairs := find_pairs(sheet, found)):
         table = read_paired(sheet, pairs, options)
     elif layout := find_long(sheet, found):
         table = read_long(sheet, layout, found, options)
     else:
         table = read_wide(sheet, found, options)
-    return table if found.date_order == "year-first" else replace(table, date_order=found.date_order)
+    return replace(
+        table, shifts=shifts, date_order=None if found.date_order == "year-first" else found.date_order
+    )
 
 
 def _read_workbook(path: Path, options: ReadOptions) -> Table:
     book = Workbook(path)
     if options.sheet is not None:
-        place = find(options.sheet, book.sheet_names)
-        if place is None:
+        name = find_name(options.sheet, book.sheet_names)
+        if name is None:
             raise InputError(
                 "reading.unknown_sheet", source=path.name, sheet=options.sheet, sheets=book.sheet_names
             )
-        return _interpret(book.sheet(book.sheet_names[place]), options)
+        return _interpret(book.sheet(name), options)
 
     tables, faults = _read_sheets(book, book.sheet_names, options)
     # The first days of a month are ambiguous on their own, but not beside a sheet with later ones.

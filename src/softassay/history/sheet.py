@@ -76,6 +76,8 @@ class Sheet:
     decimal: Mark | None = None
     """The decimal mark, if the reader had to find it out."""
     semicolons: bool = False
+    blank_lines: Ints = field(default_factory=lambda: np.empty(0, np.int64))
+    """The empty lines below the header, which were dropped."""
 
     def names(self) -> list[str]:
         return distinct(column.name or f"column {i + 1}" for i, column in enumerate(self.columns))

@@ -8,9 +8,10 @@ import polars as pl
 
 from softassay.arrays import Flags, Ints
 from softassay.errors import InputError
-from softassay.history.names import loosely
+from softassay.history.matching import folded
 from softassay.history.sheet import number_text
 from softassay.history.table import Table, Times
+from softassay.history.units import units_differ
 from softassay.messages import say
 
 
@@ -56,6 +57,7 @@ def _stacked(first: Table, second: Table) -> Table | None:
         if found is None:
             return None
         twins = found
+    _check_units(first, second)
     fresh = np.ones(lower.height, bool)
     fresh[twins[1]] = False
     merged = _completed(upper, lower, *twins, newer=_last_known(second) >= _last_known(first))
@@ -78,6 +80,7 @@ def _stacked(first: Table, second: Table) -> Table | None:
         units=second.units | first.units,
         results=_results(first, second),
         unused=unused,
+        shifts=first.shifts or second.shifts,
         notes=tuple(notes),
         empty_columns=empty,
         untimed_rows=first.untimed_rows + _shifted(second, fresh, read_before),
@@ -94,20 +97,16 @@ def _names(table: Table) -> list[str]:
 def _spelt_like(table: Table, model: Table) -> Table:
     """Follow the other table's letter case and spacing."""
     own, known = set(_names(table)), set(_names(model))
-    spelling = {loosely(name): name for name in known - own}
-    new = {name: spelling.pop(loosely(name)) for name in sorted(own - known) if loosely(name) in spelling}
-    if not new:
-        return table
-    return replace(
-        table,
-        frame=table.frame.rename(new, strict=False),
-        units={new.get(name, name): unit for name, unit in table.units.items()},
-        unused={new.get(name, name): counts for name, counts in table.unused.items()},
-        empty_columns=tuple(new.get(name, name) for name in table.empty_columns),
-        results=None
-        if table.results is None
-        else table.results.with_columns(pl.col("quantity").replace(new)),
-    )
+    spelling = {folded(name): name for name in known - own}
+    new = {name: spelling.pop(folded(name)) for name in sorted(own - known) if folded(name) in spelling}
+    return table.renamed(new)
+
+
+def _check_units(first: Table, second: Table) -> None:
+    for name, unit in first.units.items():
+        if units_differ(unit, other := second.units.get(name, "")):
+            places = {"source": first.source, "other_source": second.source}
+            raise InputError("reading.units_differ", column=name, unit=unit, other=other, **places)
 
 
 def _alike(first: Table, second: Table) -> bool:

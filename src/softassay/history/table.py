@@ -1,6 +1,7 @@
 """What reading a file, a query or a frame gives."""
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import polars as pl
@@ -22,6 +23,16 @@ class Times:
     local clock repeats in autumn, whose second pass is placed just before that hour ends."""
     dates_only: bool = False
     """The file gave days without a time of day."""
+
+
+@dataclass(frozen=True)
+class Shifts:
+    """A column that names the shift of each date."""
+
+    column: str
+    names: tuple[str, ...]
+    length: int = 0
+    """Of the longest, if their starts were stated: the rows then stand at those. Otherwise 0."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +59,22 @@ class Table:
     """Named columns without one usable cell. They are not in `frame`: dead tags rather than absent ones."""
     untimed_rows: tuple[int, ...] = ()
     """Rows of a wide table that had values but no readable time, and are in neither `frame` nor `file_rows`:
-    where each would stand, counted from 0, if they were put back among the rows in file order."""
+    where each would stand, counted from 0, if they were put back among the rows in file order.
+    In a table without times, these are the empty rows among the data."""
+    shifts: Shifts | None = None
     date_order: Literal["day-first", "month-first"] | None = None
     """How dates such as 04/03/2026 were read, if there were any: a later, shorter file may not show it."""
+
+    def renamed(self, new: Mapping[str, str]) -> "Table":
+        if not new:
+            return self
+        return replace(
+            self,
+            frame=self.frame.rename(dict(new), strict=False),
+            units={new.get(name, name): unit for name, unit in self.units.items()},
+            unused={new.get(name, name): counts for name, counts in self.unused.items()},
+            empty_columns=tuple(new.get(name, name) for name in self.empty_columns),
+            results=None
+            if self.results is None
+            else self.results.with_columns(pl.col("quantity").replace(new)),
+        )

@@ -21,7 +21,8 @@ from softassay.history.dates import (
     numeric_moments,
     times_of_day,
 )
-from softassay.history.names import Role, find, loosely, names_a, stem, words
+from softassay.history.matching import find_name, folded
+from softassay.history.names import Role, names_a, stem, words
 from softassay.history.sheet import Column, Sheet
 from softassay.history.spellings import CLOCK, PERIOD, fold, kind_of
 from softassay.messages import say
@@ -82,21 +83,21 @@ def find_times(sheet: Sheet, options: ReadOptions) -> FoundTimes:
 def _stated(sheet: Sheet, name: str | None) -> int | None:
     if name is None:
         return None
-    place = find(name, sheet.names())
+    spelt = find_name(name, sheet.names())
     # A time column without a header is shown as "time", and so may be asked for by that name.
-    if place is None and (name != "time" or all(column.name for column in sheet.columns)):
+    if spelt is None and (name != "time" or all(column.name for column in sheet.columns)):
         raise unknown_column(name, sheet.names(), sheet.source)
-    return place
+    return None if spelt is None else sheet.names().index(spelt)
 
 
 def _candidates(
     sheet: Sheet, stated: int | None, options: ReadOptions
 ) -> tuple[dict[int, Moments], dict[int, DateText], dict[int, pl.Series]]:
     """By their places: columns of times, of dates that may need their order settled, and of times of day."""
-    as_text = {loosely(name) for name in options.text_columns}
+    as_text = {folded(name) for name in options.text_columns}
     found, texts, clocks = {}, {}, {}
     for i, column in enumerate(sheet.columns):
-        if loosely(column.name) in as_text and i != stated:
+        if folded(column.name) in as_text and i != stated:
             continue
         if isinstance(column.values.dtype, pl.Datetime):
             found[i] = Moments.of(column.values.to_physical(), column.values.dtype.time_zone is not None)

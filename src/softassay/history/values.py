@@ -9,7 +9,8 @@ import numpy as np
 import polars as pl
 
 from softassay.arrays import Flags, Ints
-from softassay.history.names import loosely, one_spelling
+from softassay.history import matching
+from softassay.history.names import one_spelling
 from softassay.history.numbers import doubtful, evident_mark, mark_votes, spelled_numbers
 from softassay.history.sheet import Column, Mark, Sheet, number_text, true_rows
 from softassay.history.spellings import GUARDED_FORMULA, NO_VALUE, SODIUM, STATUS, fold, folded
@@ -36,7 +37,7 @@ class Values:
 class ValueReader:
     def __init__(self, sheet: Sheet, options: ReadOptions) -> None:
         self._sheet, self._options = sheet, options
-        self._text_columns = {loosely(name) for name in options.text_columns}
+        self._text_columns = {matching.folded(name) for name in options.text_columns}
         self._missing_words = [fold(value) for value in options.missing]
         self._missing_numbers: list[float] = []
         if options.missing:
@@ -44,7 +45,7 @@ class ValueReader:
             self._missing_numbers = spelled.filter(pl.col("bound").is_null())["number"].drop_nulls().to_list()
 
     def is_text(self, name: str) -> bool:
-        return loosely(name) in self._text_columns
+        return matching.folded(name) in self._text_columns
 
     def read(self, column: Column, name: str, rows: Ints | None = None) -> Values:
         """Read a column, or the given rows of it, as the tag `name`."""

@@ -22,7 +22,10 @@ from softassay.recipe.sources import ReadOptions
 def read_wide(sheet: Sheet, found: FoundTimes, options: ReadOptions) -> Table:
     columns = _read_columns(sheet, found, options)
     if found.main is None:
-        return assemble(sheet, columns, None)
+        # Without times, only its place ties an estimate to its row, so the empty rows must be remembered.
+        above = np.searchsorted(sheet.lines, sheet.blank_lines)
+        above = above[above < len(sheet.lines)]
+        return assemble(sheet, columns, None, untimed_rows=tuple((above + np.arange(len(above))).tolist()))
     timed = found.main.moments.micros.is_not_null().to_numpy()
     untimed = np.zeros(len(timed), bool)
     if not timed.all():

@@ -38,9 +38,11 @@ def write_csv(frame: pl.DataFrame, path: Path) -> None:
 
 
 def iso_text(stamps: pl.Series) -> pl.Series:
-    """ISO 8601, with Z if the zone is known and fractions of a second only where there are any."""
+    """ISO 8601, with Z or the offset if the zone is known, and fractions of a second only if any."""
     if isinstance(stamps.dtype, pl.Datetime) and stamps.dtype.time_zone:
-        return stamps.dt.convert_time_zone("UTC").dt.to_string("%Y-%m-%dT%H:%M:%S%.fZ")
+        return stamps.dt.to_string(
+            "%Y-%m-%dT%H:%M:%S%.f" + ("Z" if stamps.dtype.time_zone == "UTC" else "%:z")
+        )
     return stamps.dt.to_string("%Y-%m-%dT%H:%M:%S%.f")
 
 

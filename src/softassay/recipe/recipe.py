@@ -70,6 +70,10 @@ class Recipe(ReadOptions):
     """The moment in each heat at which it is estimated. Only earlier events count."""
     per_heat: dict[str, SummaryPhrase] = {}
     lab_delay: Span | None = None
+    lab_stamp: Literal["sampled", "reported"] = "sampled"
+    """The moment at which a result stands in its table. If "reported", its sample is `lab_delay` earlier."""
+    smooth_target: bool = False
+    """Every value of the target was measured, although they lie on straight lines."""
     horizon: Span | None = None
     delay: dict[str, Span] = {}
     window: dict[str, Span] = {}
@@ -127,6 +131,8 @@ class Recipe(ReadOptions):
     def _consistent(self) -> Self:
         if self.lab_delay is not None and not self.lab_delay:
             raise InputError("recipe.zero_lab_delay")
+        if self.lab_stamp == "reported" and self.lab_delay is None:
+            raise InputError("recipe.stamp_needs_delay")
         for name in ("estimate_at", "per_heat"):
             if getattr(self, name) and not self.key:
                 raise InputError("heats.key_needed", setting=name)
@@ -154,6 +160,11 @@ class Recipe(ReadOptions):
     def tests_lags(self) -> bool:
         by_default = self.lag_search is None and self.model == "wavelet" and not self.unordered
         return self.lag_search == "f-test" or by_default
+
+    @property
+    def stated_zone(self) -> str | None:
+        """In which times are typed and shown: the recipe's, or else the first that a file has."""
+        return self.timezone or next((source.timezone for source in self.files if source.timezone), None)
 
     def read_options(self, source: Source | None = None) -> ReadOptions:
         options = {name: getattr(self, name) for name in ReadOptions.model_fields}

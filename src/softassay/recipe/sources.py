@@ -4,6 +4,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from softassay.recipe.values import ShiftStart
+
 
 class Settings(BaseModel):
     """The base of every part of a recipe: immutable, and a misspelt key is an error."""
@@ -20,6 +22,8 @@ class ReadOptions(Settings):
     decimal: Literal[".", ","] | None = None
     timezone: str | None = None
     """The zone of times that have no offset, such as Europe/Berlin. They are then turned into UTC."""
+    shifts: dict[str, ShiftStart] = {}
+    """When each shift starts, for a table whose rows have a date and the name of a shift."""
     missing: tuple[str, ...] = ()
     """Cell values that mean "no value", such as -9999."""
     good_quality: tuple[str, ...] = ()

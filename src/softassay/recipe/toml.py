@@ -1,5 +1,6 @@
 """Recipes as TOML text."""
 
+import json
 import re
 import tomllib
 from pathlib import Path
@@ -9,6 +10,7 @@ import tomli_w
 
 from softassay.errors import InputError
 from softassay.recipe.recipe import Recipe
+from softassay.recipe.values import as_sequence
 
 FORMAT = 1
 _LARGEST = 1_000_000
@@ -28,6 +30,16 @@ def read_settings(path: Path) -> dict[str, Any]:
         raise InputError("recipe.not_toml", path=str(path), cause=str(error)) from error
     if settings.pop("format", FORMAT) != FORMAT:
         raise InputError("recipe.newer", path=str(path))
+    for entry in (
+        as_sequence(settings.get("files")) if isinstance(settings.get("files"), str | list | dict) else ()
+    ):
+        named = str(entry.get("path") if isinstance(entry, dict) else entry)
+        # TOML takes the \t of "new\temp.csv" for a tab.
+        if re.search(r"[\x00-\x1f]", named):
+            typed = json.dumps(named, ensure_ascii=False)
+            raise InputError(
+                "recipe.backslash", path=str(path), typed=typed, remedy=re.sub(r"\\+", "/", typed)
+            )
     # People who know the flags write lab-delay.
     return {name.replace("-", "_"): value for name, value in settings.items()}
 

@@ -59,6 +59,20 @@ def _spell_moment(moment: datetime | int) -> str | int:
     return moment if isinstance(moment, int) else moment.isoformat(" ").removesuffix(" 00:00:00")
 
 
+def shift_start(text: str) -> timedelta:
+    """From the midnight that begins a row's date: `08:00`, or `22:00 -1d` for the evening before."""
+    found = re.fullmatch(r"([01]?\d|2[0-4])[:：]([0-5]\d)(?::00)?(?:\s*([+-]1)\s*[d天])?", text.strip())
+    if not found:
+        raise ValueError("write a time of day such as 08:00, or 22:00-1d if it is on the day before the date")
+    return timedelta(days=int(found[3] or 0), hours=int(found[1]), minutes=int(found[2]))
+
+
+def _checked_shift_start(given: Any) -> str:
+    shift_start(str(given))
+    return str(given)
+
+
+ShiftStart = Annotated[str, BeforeValidator(_checked_shift_start)]
 Names = Annotated[
     tuple[str, ...], BeforeValidator(as_sequence), AfterValidator(lambda names: tuple(dict.fromkeys(names)))
 ]

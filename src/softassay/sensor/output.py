@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from softassay.arrays import Flags, Ints
+from softassay.history.matching import find_name
 from softassay.history.read import read_table
 from softassay.history.table import Table
 from softassay.messages import Message, say
@@ -15,7 +16,6 @@ from softassay.results import Status
 from softassay.sensor.estimator import Estimates, Estimator
 from softassay.sensor.status import Judgement, withheld
 from softassay.signals.heats import Joined, keys_of
-from softassay.signals.names import find_name
 
 _ROW = "position given"
 _STATUS_NAMES = [status.name.lower() for status in Status]
@@ -86,7 +86,8 @@ def as_given(estimates: pl.DataFrame, main: Table, data: Any) -> pl.DataFrame:
     rows = np.insert(rows, lost - np.arange(len(lost)), -1)
     if hasattr(data, "iloc") and main.times and main.layout != "paired" and len(rows) != len(data):
         rows = _rows_by_time(main, data)
-    untimed = pl.DataFrame({"status": ["bad"], "reason": [str(say("signals.no_time"))]})
+    why = say("signals.no_time" if main.times else "signals.empty_row")
+    untimed = pl.DataFrame({"status": ["bad"], "reason": [str(why)]})
     return pl.concat([estimates, untimed], how="diagonal")[rows] if (rows < 0).any() else estimates[rows]
 
 
@@ -104,6 +105,13 @@ def _rows_by_time(main: Table, data: Any) -> Ints:
     elif table.times and zone == getattr(table.times.stamps.dtype, "time_zone", None):
         rows[places] = np.searchsorted(main.times.clock, table.times.clock, side="right") - 1
     return rows
+
+
+def in_zone(estimates: pl.DataFrame, zone: str | None) -> pl.DataFrame:
+    """With the times as the plant's clocks show them."""
+    if zone and getattr(estimates.schema.get("time"), "time_zone", None):
+        return estimates.with_columns(pl.col("time").dt.convert_time_zone(zone))
+    return estimates
 
 
 def same_kind(estimates: pl.DataFrame, data: Any, same_rows: bool) -> Any:

@@ -19,6 +19,7 @@ from softassay.sensor.output import (
     as_given,
     by_heat,
     estimate_columns,
+    in_zone,
     labelled,
     same_kind,
     status_columns,
@@ -36,7 +37,7 @@ from softassay.signals.lineup import line_up
 from softassay.signals.order import oldest_first
 from softassay.signals.reread import reread
 
-_ROWS_AT_ONCE = 8192
+_ROWS_AT_ONCE = 1024
 
 
 @dataclass(frozen=True)
@@ -127,7 +128,7 @@ class Sensor:
         for piece in block.pieces(_ROWS_AT_ONCE):
             state = self.advance(state, piece)[0]
         frame = forecaster.after(block, main, state.estimators, steps, plan, options)
-        return same_kind(frame, data, same_rows=False)
+        return same_kind(in_zone(frame, self._zone(options)), data, same_rows=False)
 
     def start(self) -> State:
         return State(CleaningState.start(self.layout), tuple(each.start() for each in self._running))
@@ -154,7 +155,11 @@ class Sensor:
             done += frame.height
             state = running if done <= lasting else state
         estimates = as_given(labelled(pl.concat(frames), main, layout.key), main, None if joined else data)
-        return state, same_kind(by_heat(estimates, joined) if joined else estimates, data, not joined)
+        estimates = in_zone(by_heat(estimates, joined) if joined else estimates, self._zone(options))
+        return state, same_kind(estimates, data, not joined)
+
+    def _zone(self, options: dict[str, Any]) -> str | None:
+        return options.get("timezone") or self.layout.timezone
 
     def advance(self, state: State, block: Block) -> tuple[State, pl.DataFrame]:
         """The causal step itself, on events that are already lined up."""

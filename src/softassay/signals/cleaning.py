@@ -31,7 +31,7 @@ class CleaningState:
     rejected: Ints
     """Columns by `REJECTIONS`: how many so far."""
     assays: Floats
-    """The last value of each target."""
+    """The last believed value of each target."""
 
     @classmethod
     def start(cls, layout: Layout) -> Self:
@@ -96,10 +96,14 @@ def _screen_assays(layout: Layout, assays: Assays, last: Floats) -> tuple[Flags,
         values = assays.value[own]
         if not len(values):
             continue
+        believed[own] = sound = ~np.isnan(screened(values, target.bounds))
+        results = np.append(last[index], values[sound])
         if target.held:
-            new[own] = values != np.append(last[index], values[:-1])
-        last[index] = values[-1]
-        believed[own] = ~np.isnan(screened(values, target.bounds))
+            changed = np.diff(values, prepend=np.nan) != 0
+            # The same result after a dropout is no new one.
+            changed[sound] = np.diff(results) != 0
+            new[own] = changed
+        last[index] = results[-1]
     return new, believed
 
 

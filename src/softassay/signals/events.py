@@ -7,13 +7,13 @@ import numpy as np
 import polars as pl
 
 from softassay.arrays import Flags, Floats, Ints
+from softassay.history.matching import find_name
 from softassay.history.table import Table
 from softassay.signals.block import NEVER
 from softassay.signals.cleaning import screened
 from softassay.signals.expressions import Expression
 from softassay.signals.layout import Anchor, Column, Log, Summary
 from softassay.signals.lineup import numbers_of
-from softassay.signals.names import find_name
 
 NOT_YET = -NEVER
 MINUTE = 60_000_000
@@ -50,7 +50,8 @@ class Events:
     def incomplete(self) -> Flags:
         """The heats on either side of a row that was lost for want of a readable time."""
         in_file = self.heat if self.table.file_rows is None else self.heat[np.argsort(self.table.file_rows)]
-        following = np.array(self.table.untimed_rows, np.int64) - np.arange(len(self.table.untimed_rows))
+        lost = self.table.untimed_rows if self.table.times else ()
+        following = np.array(lost, np.int64) - np.arange(len(lost))
         beside = np.clip([following - 1, following], 0, len(in_file) - 1)
         return np.isin(np.arange(self.heats), in_file[beside])
 

@@ -10,9 +10,9 @@ import numpy as np
 
 from softassay.arrays import Floats
 from softassay.errors import InputError
+from softassay.history.matching import folded
 from softassay.recipe.burn_through import FEWEST_BOXES, PEAK_FUNCTIONS
 from softassay.signals.burn_through import peak
-from softassay.signals.names import folded
 
 _LONGEST = 4000
 _DEEPEST = 100

@@ -8,6 +8,7 @@ import polars as pl
 
 from softassay.arrays import Flags, Ints
 from softassay.errors import InputError
+from softassay.history.matching import find_name
 from softassay.history.sheet import number_text
 from softassay.history.table import Table, Times
 from softassay.signals.block import NEVER
@@ -15,7 +16,6 @@ from softassay.signals.events import NOT_YET, Events, at_rows
 from softassay.signals.kinds import closest_kind, names_in
 from softassay.signals.layout import HeatPlan, Log
 from softassay.signals.lineup import absent_columns, check_zones
-from softassay.signals.names import find_name
 
 # A result with the same stamp as another heat's estimate is not before it.
 _SHORTEST_DELAY = 1_000_000

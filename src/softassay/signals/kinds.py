@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from softassay.history.matching import folded
 from softassay.history.table import Table
-from softassay.signals.names import folded
 
 
 def names_in(table: Table) -> list[str]:

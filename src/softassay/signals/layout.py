@@ -3,11 +3,20 @@
 import math
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from softassay.arrays import require
 from softassay.signals.expressions import Expression
+
+
+def spell_moment(clock: int, zone: str | None, dates_only: bool = False) -> str:
+    moment = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(microseconds=int(clock))
+    local = moment.astimezone(ZoneInfo(zone)) if zone else moment
+    text = local.replace(tzinfo=None).isoformat(" ", "seconds").removesuffix(":00")
+    return text.removesuffix(" 00:00") if dates_only else text
 
 
 @dataclass(frozen=True)
@@ -54,6 +63,10 @@ class Target:
     bounds: Bounds = Bounds()
     formula: str | None = None
     """It is worked out from other columns of one table, as basicity is."""
+    stamped_when_reported: bool = False
+    """Its sample is one lab delay before its stamp, which `sampled_after` allows for."""
+    interval: int = 0
+    """The usual time, or number of rows, between its results in the fit."""
 
 
 @dataclass(frozen=True)
@@ -178,6 +191,10 @@ class Layout:
     serial: str | None = None
     """Where there are no times, the column that shows whether a table lists the newest row first."""
     heats: HeatPlan | None = None
+    timezone: str | None = None
+    """The zone that was stated. The clock is then UTC, but times are shown in this zone."""
+    dates_only: bool = False
+    """The lab's results have dates without a time of day."""
 
     @property
     def text_columns(self) -> list[str]:

@@ -8,13 +8,13 @@ import polars as pl
 
 from softassay.arrays import Floats, Ints
 from softassay.errors import InputError, unknown_column
+from softassay.history.matching import find_name, folded
 from softassay.history.names import unit_in
 from softassay.history.table import Table
 from softassay.signals.block import NEVER, Assays, Block, Readings
 from softassay.signals.expressions import Expression
 from softassay.signals.kinds import closest_kind
-from softassay.signals.layout import Column, Layout, Target
-from softassay.signals.names import find_name, folded
+from softassay.signals.layout import Column, Layout, Target, spell_moment
 from softassay.signals.side_by_side import for_each_column
 
 UNKNOWN_LEVEL = -1.0
@@ -157,7 +157,8 @@ def _row_clock(layout: Layout, main: Table, shift: int, after: int) -> Ints:
         raise InputError("signals.times_needed", place=main.source)
     clock = main.times.clock + shift
     if clock[0] < after - _WIDEST_TIE:
-        raise InputError("signals.time_went_back", place=main.source, time=str(main.times.stamps[0]))
+        time = spell_moment(main.times.clock[0], layout.timezone)
+        raise InputError("signals.time_went_back", place=main.source, time=time)
     return np.maximum.accumulate(np.maximum(clock - order, after + 1)) + order
 
 

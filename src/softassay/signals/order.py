@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from softassay.history.matching import find_name
 from softassay.history.names import names_a
 from softassay.history.table import Table
 from softassay.messages import say
-from softassay.signals.names import find_name
 
 _FEWEST = 20
 

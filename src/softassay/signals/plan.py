@@ -8,12 +8,12 @@ import polars as pl
 
 from softassay.arrays import Floats, Ints
 from softassay.errors import InputError
+from softassay.history.matching import resolve
 from softassay.history.table import Table
 from softassay.recipe.sources import ReadOptions
 from softassay.signals.gather import Data, as_sources, read_source
 from softassay.signals.layout import Layout
 from softassay.signals.lineup import numbers_of
-from softassay.signals.names import resolve
 
 _SHARED_OPTIONS = ("encoding", "date_order", "decimal", "timezone")
 

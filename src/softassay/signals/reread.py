@@ -6,9 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from softassay.errors import InputError
+from softassay.history.matching import find_name
 from softassay.history.table import Table
 from softassay.recipe.recipe import Source, validated
 from softassay.recipe.sources import ReadOptions
+from softassay.signals.conforming import check_like_the_fit, with_results_named_as_fitted
 from softassay.signals.gather import (
     AMBIGUOUS_DATE,
     Data,
@@ -20,7 +22,6 @@ from softassay.signals.gather import (
 )
 from softassay.signals.kinds import closest_kind, likeness
 from softassay.signals.layout import FileKind, Layout
-from softassay.signals.names import find_name
 
 
 def reread(layout: Layout, data: Data, options: Mapping[str, Any]) -> tuple[list[Table], int]:
@@ -45,7 +46,9 @@ def reread(layout: Layout, data: Data, options: Mapping[str, Any]) -> tuple[list
     for part in parts:
         by_kind.setdefault(closest_kind(part.table, [kind.columns for kind in layout.files]), []).append(part)
     # Files that were treated apart stay apart, however few rows they have to show it.
-    return [each.table for group in by_kind.values() for each in stacked(group)], len(empty)
+    tables = [each.table for group in by_kind.values() for each in stacked(group)]
+    check_like_the_fit(layout, tables)
+    return tables, len(empty)
 
 
 def _recognised(layout: Layout, source: Source, frame: Any, given: dict[str, Any]) -> list[Table]:
@@ -93,7 +96,7 @@ def _read_like(
 
     def read(**settled: Any) -> Table:
         options.update(settled)
-        return read_source(source, frame, ReadOptions(**options))
+        return with_results_named_as_fitted(layout, read_source(source, frame, ReadOptions(**options)))
 
     try:
         table = read()
