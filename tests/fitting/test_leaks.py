@@ -4,7 +4,7 @@ import pytest
 from simulated import changed, kiln
 
 import softassay
-from softassay.fitting.leaks import named_alike
+from softassay.fitting.leak_names import named_alike, named_as_repeats
 
 LIME = pl.col("lime")
 ROW = pl.int_range(pl.len())
@@ -58,7 +58,7 @@ def test_a_leak_that_is_asked_for_is_used_with_a_warning():
         kiln(150).with_columns(copy=LIME), target="lime", inputs="copy, fuel", model="linear"
     )
     assert sensor.inputs == ("copy", "fuel")
-    assert "these scores are too good" in str(sensor.result.targets[0].notes[0])
+    assert "verdict.leak_used" in {note.code for note in sensor.result.targets[0].notes}
 
 
 def test_one_target_is_never_an_input_for_another():
@@ -80,7 +80,43 @@ def test_one_target_is_never_an_input_for_another():
         ("T3", ["T1", "T2", "flow"], []),
         ("strength", ["C", "Si", "Mn", "speed"], []),
         ("Outlet T", ["Outlet P", "Inlet T", "flow"], []),
+        ("铁水硅含量", ["铁水硫含量", "铁水锰含量", "铁水温度", "焦炭硫含量"], ["铁水硫含量", "铁水锰含量"]),
+        ("烧结矿亚铁", ["烧结矿全铁", "烧结矿碱度", "混合料全铁", "机速"], ["烧结矿全铁", "烧结矿碱度"]),
+        ("精矿铁品位", ["精矿二氧化硅含量", "原矿铁品位"], ["精矿二氧化硅含量"]),
+        ("铁水[Si]", ["铁水[S]", "铁水[Mn]", "风温"], ["铁水[S]", "铁水[Mn]"]),
+        ("硅铁加入量", ["锰铁加入量", "钢水净重"], []),
+        ("SiO2(精矿)", ["SiO2(原矿)", "TFe(原矿)", "TFe（精矿）"], ["TFe（精矿）"]),
+        ("Si (product)", ["Si (feed)", "Mn (feed)", "Mn (product) (%)"], ["Mn (product) (%)"]),
+        ("Cu (wt%)", ["Au (g/t)", "Zn [ppm]", "flow"], ["Au (g/t)", "Zn [ppm]"]),
+        ("Basicity (B2)", ["%CaO", "%SiO2", "Speed"], ["%CaO", "%SiO2"]),
+        ("Tower C", ["Tower A", "Tower B", "flow"], []),
+        ("Steel C", ["Steel S", "Steel T"], ["Steel S"]),
     ],
 )
 def test_names_of_one_sample(target, names, kin):
     assert named_alike(target, names) == kin
+
+
+@pytest.mark.parametrize(
+    ("target", "names", "repeats"),
+    [
+        ("FeO", ["FeO_2", "FeO复验", "FeO (2)", "Ore FeO", "FeO online"], ["FeO_2", "FeO复验", "FeO (2)"]),
+        ("FeO 1", ["FeO 2", "Fan 2"], ["FeO 2"]),
+        ("转鼓强度1", ["转鼓强度2", "风箱2"], ["转鼓强度2"]),
+        ("Kappa", ["Kappa retest", "Kappa 2"], ["Kappa retest"]),
+        ("Temperature 1", ["Temperature 2"], []),
+        ("T3", ["T1", "T2"], []),
+    ],
+)
+def test_names_of_a_second_determination(target, names, repeats):
+    assert named_as_repeats(target, names) == repeats
+
+
+def test_a_kept_leak_is_used_with_a_warning_beside_the_other_inputs():
+    frame = kiln(150).with_columns(copy=LIME, percent=LIME / 100)
+    sensor = softassay.fit(frame, target="lime", keep="COPY", model="linear")
+    result = sensor.result.targets[0]
+    assert [each.name for each in result.dropped_columns if each.name in ("copy", "percent")] == ["percent"]
+    assert "copy" in sensor.inputs
+    assert "dropped.not_chosen" not in {each.reason.code for each in result.dropped_columns}
+    assert "verdict.leak_used" in {note.code for note in result.notes}

@@ -1,6 +1,6 @@
 """From tables to cleaned rows and the targets' studies, with an account of all that was left out."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,20 +9,19 @@ import polars as pl
 
 from softassay.arrays import Ints
 from softassay.errors import InputError
-from softassay.fitting import leaks
 from softassay.fitting.accounts import account, account_for_logs
 from softassay.fitting.heats import joins_heats, plan_heats
+from softassay.fitting.leaks import Leak, find_leaks
 from softassay.fitting.naming import as_in_data, check_units
 from softassay.fitting.planning import clock_of, file_kind, plan_layout
+from softassay.fitting.replicates import with_replicates
 from softassay.fitting.roles import Role, assign_roles, check_clocks, sort_columns
 from softassay.fitting.study import Study, check_count, study_target
 from softassay.history.table import Table
-from softassay.messages import Message, say
-from softassay.recipe.burn_through import PEAK_FUNCTIONS
+from softassay.messages import say
 from softassay.recipe.recipe import Recipe, Source
 from softassay.results import Dropped, SourceResult
 from softassay.signals.cleaning import CleaningState, clean
-from softassay.signals.expressions import Expression
 from softassay.signals.gather import Gathered
 from softassay.signals.heats import join_heats
 from softassay.signals.layout import Layout
@@ -36,12 +35,12 @@ class Dataset:
     inputs: tuple[str, ...]
     studies: tuple[Study, ...]
     groups: Ints | None
-    """For each row, its heat or batch."""
+    """For each row, its heat or batch, or the experiment that it repeats."""
     test_from: int | None
     """On the scale of `Study.stamps`."""
     dropped: tuple[Dropped, ...]
     suspects: tuple[Dropped, ...]
-    """Inputs that look like leaks. They are among `dropped` unless the user asked for them."""
+    """Inputs that look like leaks. They are among `dropped` unless asked for, or all that there is."""
     sources: tuple[SourceResult, ...]
     utc: bool
 
@@ -92,17 +91,18 @@ def _prepare(recipe: Recipe, gathered: Sequence[Gathered], **facts: Any) -> Data
         study_target(recipe, layout, index, rows, believed, rejected, lab.period if len(roles) > 1 else 0)
         for index, lab in enumerate(labs)
     )
-    leaking: dict[str, Message] = {}
-    for study, lab in zip(studies, labs, strict=True):
-        leaking = _leaks(study, lab, inputs) | leaking
-    suspects = tuple(Dropped(name, leaking[name]) for name in inputs if name in leaking)
-    if not recipe.inputs:
-        inputs, dropped = [name for name in inputs if name not in leaking], [*suspects, *dropped]
-        _check_inputs_remain(inputs, dropped)
+    leaks = _suspects(studies, labs, inputs)
+    suspects = tuple(Dropped(name, leak.reason) for name, leak in leaks.items())
+    left_out = _left_out(recipe, inputs, leaks)
+    inputs = [name for name in inputs if name not in left_out]
+    dropped = [*(each for each in suspects if each.name in left_out), *dropped]
+    _check_inputs_remain(inputs, dropped)
 
     sources = tuple(account(role, layout, state.rejected, roles) for role in roles)
     utc = main.times is not None and main.times.stamps.dtype != pl.Datetime("us")
     groups, test_from = _groups(recipe.key, main, studies, labs), _test_from(recipe, main, timed)
+    if not layout.ordered:
+        groups = with_replicates(groups, studies, inputs)
     return Dataset(layout, tuple(inputs), studies, groups, test_from, tuple(dropped), suspects, sources, utc)
 
 
@@ -112,45 +112,19 @@ def _check_inputs_remain(inputs: Sequence[str], dropped: Sequence[Dropped]) -> N
         raise InputError("fitting.no_inputs_left" if reasons else "fitting.no_inputs", reasons=reasons)
 
 
-def _leaks(study: Study, lab: Role, inputs: Sequence[str]) -> dict[str, Message]:
-    target, pairs, layout, frame = study.target.name, study.pairs, study.layout, lab.table.frame
-    columns = [name for name in inputs if name not in layout.formulas]
-    numeric = [name for name in columns if name not in layout.levels]
-    readings = {name: study.rows.columns[name][pairs.row] for name in numeric}
-    found: dict[str, Message] = {}
-    if not lab.is_lab:
-        beside = [name for name in columns if name in frame.columns]
-        for name in leaks.named_alike(target, [name for name in beside if name in numeric]):
-            found[name] = say("dropped.named_alike", name=target)
-        for name in {*leaks.listed_among(frame.columns, {target, *found})} & {*beside}:
-            found[name] = say("dropped.listed_among", name=target)
-        for name in leaks.sampled_together(frame, target, beside, study.target.held):
-            found[name] = say("dropped.sampled_together", name=target)
-    formula = study.target.formula or ""
-    # Windboxes are read as they happen, so they give nothing away about a peak that is still to come.
-    ahead = formula.startswith(PEAK_FUNCTIONS) and bool(study.recipe.horizon)
-    operands = Expression(formula).names if formula and not ahead else []
-    for name in (*operands, *leaks.ratio_parts(readings, pairs.value)):
-        found[name] = say("dropped.part_of_target", name=target)
+def _suspects(studies: Sequence[Study], labs: Sequence[Role], inputs: Sequence[str]) -> dict[str, Leak]:
+    found: dict[str, Leak] = {}
+    for study, lab in zip(studies, labs, strict=True):
+        for name, leak in find_leaks(study, lab, inputs).items():
+            if name not in found or leak.certain > found[name].certain:
+                found[name] = leak
+    return {name: found[name] for name in inputs if name in found}
 
-    results = {target: pairs.value}
-    if lab.is_lab and lab.table.times:
-        # A process file may repeat any result of the sample, under any name.
-        at = np.searchsorted(lab.table.times.clock, study.stamps).clip(max=frame.height - 1)
-        results |= {
-            s.name: s.gather(at).to_numpy() for s in frame if s.dtype == pl.Float64 and s.name != target
-        }
-    for name, values in readings.items():
-        for result, known in results.items():
-            # Comparing every pair of columns in full would be slow, and few share any value at all.
-            plausible = result == target or np.isclose(values[::7], known[::7], rtol=1e-6, atol=0).any()
-            if plausible and (reason := leaks.copies(values, known, pairs.row, pairs.arrival, result)):
-                found[name] = reason
-                break
-    for name in inputs:
-        if name in layout.formulas and (parts := sorted(layout.needed_for([name]) & found.keys())):
-            found[name] = say("dropped.derived_from_leak", names=parts)
-    return found
+
+def _left_out(recipe: Recipe, inputs: Sequence[str], leaks: Mapping[str, Leak]) -> list[str]:
+    unwanted = [name for name in leaks if name not in (*recipe.inputs, *recipe.keep)]
+    # A guess is no ground for refusing to fit. What stays is still a suspect, and the verdict warns of it.
+    return unwanted if len(unwanted) < len(inputs) else [name for name in unwanted if leaks[name].certain]
 
 
 def _groups(key: str | None, main: Table, studies: Sequence[Study], labs: Sequence[Role]) -> Ints | None:

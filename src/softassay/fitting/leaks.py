@@ -1,72 +1,129 @@
 """Finding inputs that give the answer away, and that the plant would not have in time."""
 
-import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
-from softassay.arrays import Flags, Floats, Ints
+from softassay.arrays import Flags, Floats
+from softassay.fitting import leak_copies, leak_names, leak_sums
+from softassay.fitting.leak_digits import probes
+from softassay.fitting.roles import Role
+from softassay.fitting.study import Study
 from softassay.messages import Message, say
-from softassay.signals.names import folded
+from softassay.recipe.burn_through import PEAK_FUNCTIONS
+from softassay.signals.expressions import Expression
 
-_MANY = 0.25
-_FEWEST_MATCHES = 5
-_NEIGHBOURS = 3
-_BLOCK = 5
-_METALS = "Ag Al As Au Ba Bi Ca Cd Co Cr Cu Fe Li Mg Mn Mo Na Nb Ni Pb Pd Pt Sb Se Si Sn Ti Zn Zr"
-_ELEMENT = "(?:" + "|".join(_METALS.split()) + ")"
-_COMPOUND = rf"(?:{_ELEMENT}|[BKPV])\d?O\d?|[TM]?{_ELEMENT}|Al[st]|Ceq|LOI|[Bb]asicity|碱度"
-_OXIDES = "FeO|CaO|MgO|MnO|SiO2|TiO2|Al2O3|Fe2O3|P2O5|TFe"
-_ANALYTE = re.compile(rf"(?<![A-Za-z\d])(?:(?P<clear>{_COMPOUND}|(?i:{_OXIDES}))|[A-Z])(?![A-Za-z\d])")
-_FILLER = r"(?i:(?<![a-z])(?:val(?:ue)?|pct|wt|ppm|content)(?![a-z]))|含量|值"
-_UNIT = re.compile(rf"[(\[（].*?[)\]）]|°\s?[CF]|[%_,.-]|{_FILLER}")
+_FEWEST_BLANKS = 5
+_MOST_CODES = 6
+"""A column of numbers with no more values than this may be a grade."""
 
 
-def copies(readings: Floats, results: Floats, rows: Ints, arrivals: Ints, name: str) -> Message | None:
-    """Whether the readings at the assays' rows repeat the results: their own, or any not yet reported."""
-    for ahead in range(-_NEIGHBOURS, _NEIGHBOURS + 1):
-        own = np.arange(max(0, -ahead), len(results) - max(0, ahead))
-        own = own[(arrivals[own + ahead] > rows[own]) & ~np.isnan(readings[own] + results[own + ahead])]
-        if len(own) < _FEWEST_MATCHES:
-            continue
-        x, y = readings[own], results[own + ahead]
-        # Where a result repeats the one before it, an honest copy of that one matches it too.
-        news = np.append(True, y[1:] != y[:-1])
-        equal = np.isclose(x, y, rtol=1e-6, atol=0)[news]
-        by_chance = np.isclose(x, np.roll(y, len(y) // 2), rtol=1e-6, atol=0)[news].mean()
-        if equal.sum() >= _FEWEST_MATCHES and equal.mean() >= _MANY + 2 * by_chance:
-            code = "dropped.equals_target" if ahead == 0 else "dropped.equals_other_row"
-            return say(code, name=name, percent=round(100 * equal.mean()))
-        if ahead == 0 and len(own) > 10 and min(_likeness(x, y), _likeness(np.diff(x), np.diff(y))) > 0.9999:
-            return say("dropped.rescaled_target", name=name)
-    return None
+@dataclass(frozen=True)
+class Leak:
+    reason: Message
+    certain: bool = False
+    """It is left out even if no other input remains. A table of nothing but results is a lab sheet."""
 
 
-def _likeness(x: Floats, y: Floats) -> float:
-    x, y = x - x.mean(), y - y.mean()
-    return float(abs(x @ y) / (np.sqrt((x @ x) * (y @ y)) + 1e-300))
+def find_leaks(study: Study, lab: Role, inputs: Sequence[str]) -> dict[str, Leak]:
+    layout = study.layout
+    columns = [name for name in inputs if name not in layout.formulas]
+    numeric = [name for name in columns if name not in layout.levels]
+    table = np.array([study.rows.columns[name][study.pairs.row] for name in numeric], np.float64)
+    table = table.reshape(len(numeric), len(study.pairs))
+    # The strongest evidence comes last, to be the reason that is given.
+    found = dict(_of_one_sample(study, lab, columns))
+    found |= _graded(study, columns)
+    copied = dict(_copied(study, lab, numeric, table))
+    # A copy would explain the target by itself, and hide any formula among the other columns.
+    others = [place for place, name in enumerate(numeric) if name not in copied]
+    found |= _worked_out(study, [numeric[place] for place in others], table[others])
+    found |= copied
+    found |= _operands(study)
+    for name in inputs:
+        if name in layout.formulas and (parts := sorted(layout.needed_for([name]) & found.keys())):
+            certain = any(found[part].certain for part in parts)
+            found[name] = Leak(say("dropped.derived_from_leak", names=parts), certain)
+    return found
 
 
-def ratio_parts(readings: Mapping[str, Floats], results: Floats) -> tuple[str, ...]:
-    """Two columns whose ratio is the target, as lime and silica give basicity."""
-    some = np.flatnonzero(results > 0)[:: len(results) // 200 + 1]
-    names = (
-        [name for name, values in readings.items() if (values[some] > 0).mean() > 0.5]
-        if len(some) >= 10
-        else []
-    )
-    if len(names) < 2:
-        return ()
-    with np.errstate(all="ignore"):
-        logs, goal = np.log([readings[name][some] for name in names]), np.log(results[some])
-        slack = min(0.01, 0.2 * goal.std())
-        for top, name in enumerate(names):
-            share = (np.abs(logs[top] - logs - goal) < slack).mean(axis=1)
-            share[top] = 0
-            if share.max() > 0.7:
-                return name, names[share.argmax()]
-    return ()
+def _of_one_sample(study: Study, lab: Role, columns: Sequence[str]) -> Iterator[tuple[str, Leak]]:
+    if lab.is_lab:
+        return
+    target, frame = study.target.name, lab.table.frame
+    beside = [name for name in columns if name in frame]
+    numeric = [name for name in beside if name not in study.layout.levels]
+    alike = [*leak_names.named_alike(target, numeric), *leak_names.named_as_repeats(target, numeric)]
+    for name in alike:
+        yield name, Leak(say("dropped.named_alike", name=target), certain=True)
+    for name in {*leak_names.listed_among(frame.columns, {target, *alike})} & {*beside}:
+        yield name, Leak(say("dropped.listed_among", name=target))
+    together = sampled_together(frame, target, beside, study.target.held)
+    for name in leak_names.without_logged_readings(together):
+        yield name, Leak(say("dropped.sampled_together", name=target))
+
+
+def _graded(study: Study, columns: Sequence[str]) -> Iterator[tuple[str, Leak]]:
+    rows = study.pairs.row
+    for name in columns:
+        values = study.rows.columns[name]
+        few = (
+            name in study.layout.levels or len(np.unique(values[rows[probes(len(rows), 50)]])) <= _MOST_CODES
+        )
+        if few and leak_copies.grades(values[rows], study.pairs.value):
+            yield name, Leak(say("dropped.graded_target", name=study.target.name))
+
+
+def _copied(study: Study, lab: Role, names: Sequence[str], table: Floats) -> Iterator[tuple[str, Leak]]:
+    target, pairs, frame = study.target.name, study.pairs, lab.table.frame
+    results = {}
+    if lab.is_lab and lab.table.times:
+        # A process file may repeat any result of the sample, under any name.
+        at = np.searchsorted(lab.table.times.clock, study.stamps).clip(max=frame.height - 1)
+        results = {
+            s.name: s.gather(at).to_numpy() for s in frame if s.dtype == pl.Float64 and s.name != target
+        }
+    results[target] = pairs.value
+    read = study.rows.clock[pairs.row]
+    for result, known in results.items():
+        for place in leak_copies.interpolations(table, known, pairs, read, study.assays.sampled):
+            yield names[place], Leak(say("dropped.interpolated_target", name=result))
+        for place in np.flatnonzero(leak_copies.may_copy(table, known)).tolist():
+            if reason := leak_copies.copies(table[place], known, pairs.row, pairs.arrival, result):
+                # A process that only delays its input also equals a result that is still to come.
+                yield names[place], Leak(reason, certain=reason.code == "dropped.equals_target")
+
+
+def _worked_out(study: Study, names: Sequence[str], table: Floats) -> Iterator[tuple[str, Leak]]:
+    target, results = study.target.name, study.pairs.value
+    causes = leak_sums.moves_with(table, results)
+    in_step = leak_copies.in_step(table, results)
+    has_causes = bool((causes & ~in_step).any())
+    reasons = dict.fromkeys(leak_copies.averages(table, study.pairs), "dropped.averaged_target")
+    for place in np.flatnonzero(in_step).tolist():
+        if leak_copies.rescales(table[place], results, has_causes):
+            reasons[place] = "dropped.rescaled_target"
+    for search, code in (
+        (leak_sums.ratio_parts, "dropped.part_of_target"),
+        (leak_sums.sum_parts, "dropped.adds_up_to_target"),
+    ):
+        # One formula may hide another, as a sheet has deviations from both an aim and a limit.
+        while len(left := [place for place in range(len(names)) if place not in reasons]) > 1:
+            if not (parts := search(table[left], results, causes[left])):
+                break
+            reasons |= {left[part]: code for part in parts}
+    for place, code in reasons.items():
+        yield names[place], Leak(say(code, name=target))
+
+
+def _operands(study: Study) -> Iterator[tuple[str, Leak]]:
+    formula = study.target.formula
+    # Windboxes are read as they happen, so they give nothing away about a peak that is still to come.
+    if formula and not (formula.startswith(PEAK_FUNCTIONS) and study.recipe.horizon):
+        for name in Expression(formula).names:
+            yield name, Leak(say("dropped.part_of_target", name=study.target.name), certain=True)
 
 
 def sampled_together(frame: pl.DataFrame, target: str, names: Sequence[str], held: bool) -> list[str]:
@@ -77,7 +134,7 @@ def sampled_together(frame: pl.DataFrame, target: str, names: Sequence[str], hel
         return (series.ne_missing(series.shift()) if held else frame[name].is_not_null()).to_numpy()
 
     own = news(target)
-    if (~own).sum() < max(_FEWEST_MATCHES, 0.05 * len(own)):
+    if (~own).sum() < max(_FEWEST_BLANKS, 0.05 * len(own)):
         return []
     alike = []
     for name in names:
@@ -89,41 +146,3 @@ def sampled_together(frame: pl.DataFrame, target: str, names: Sequence[str], hel
     # Where most columns are blank on the same few rows, those rows are empty and that is all.
     limit = len(names) - 1 if own.mean() <= 0.6 else len(names) // 2
     return alike if len(alike) <= limit else []
-
-
-def named_alike(target: str, names: Sequence[str]) -> list[str]:
-    """The columns named like the target but for the substance, as `cast Si` is like `cast Mn`."""
-    for part in _substances(target):
-        frame = _around(part)
-        kin = {name: found for name in names for found in _substances(name) if _around(found) == frame}
-        clear = sum(bool(found["clear"]) for found in (part, *kin.values()))
-        # A bare letter is as likely a pressure or a speed, unless it stands among plain chemistry.
-        if not any(frame):
-            kin = {name: found for name, found in kin.items() if found["clear"] or found[0] in "CPS"}
-        # So are T, P and F after a name such as `Outlet`.
-        instruments = not clear and {part[0], *(found[0] for found in kin.values())} & {*"TPFL"}
-        if kin and (any(frame) or (clear >= 2 and len(kin) < len(names))) and not instruments:
-            return list(kin)
-    return []
-
-
-def listed_among(columns: Sequence[str], results: Collection[str]) -> list[str]:
-    """A lone column between two results, in a table's block of results of one sample, is one of them."""
-    if len(results) < _BLOCK:
-        return []
-    trios = zip(columns, columns[1:], columns[2:], strict=False)
-    return [
-        name for left, name, right in trios if left in results and right in results and name not in results
-    ]
-
-
-def _substances(name: str) -> list[re.Match[str]]:
-    # Total iron is also written T(Fe) and T.Fe, and a ratio of two substances is as much a result as they.
-    name = re.sub(
-        rf"(?<![A-Za-z\d])({_COMPOUND})\s*/\s*(?:{_COMPOUND})", r"\1", re.sub(r"T[(.]Fe\)?", "TFe", name)
-    )
-    return list(_ANALYTE.finditer(_UNIT.sub(" ", name)))
-
-
-def _around(part: re.Match[str]) -> tuple[str, str]:
-    return folded(part.string[: part.start()]), folded(part.string[part.end() :])

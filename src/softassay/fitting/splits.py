@@ -9,6 +9,7 @@ from softassay.errors import InputError
 from softassay.fitting.study import FEWEST_ASSAYS, Study, spell_stamp
 
 FOLDS = 5
+FEWEST_GROUPS = 2 * FOLDS
 _EDGES = (0.3, 0.5, 0.75)
 _FEWEST_TO_TRAIN = 5
 _FEWEST_TO_TEST = 10
@@ -76,8 +77,10 @@ def _shuffled(study: Study, groups: Ints | None) -> list[Fold]:
         table = [study.pairs.value, *(values[study.pairs.row] for values in study.rows.columns.values())]
         groups = np.unique(np.nan_to_num(table), axis=1, return_inverse=True)[1]
     names, groups = np.unique(groups, return_inverse=True)
-    if len(names) < 2 * FOLDS:
-        raise InputError("fitting.too_few_groups", name=study.target.name, count=len(names), needed=2 * FOLDS)
+    if len(names) < FEWEST_GROUPS:
+        raise InputError(
+            "fitting.too_few_groups", name=study.target.name, count=len(names), needed=FEWEST_GROUPS
+        )
     part = np.random.default_rng(study.recipe.seed).permutation(len(names))[groups] % FOLDS
 
     def leaving_out(*parts: int) -> tuple[Ints, Ints]:
