@@ -14,7 +14,7 @@ from softassay.fitting.bounds import plain_column
 from softassay.fitting.study import spell_stamp
 from softassay.history.table import Table
 from softassay.history.write import iso_text
-from softassay.signals.interpolation import line_spans, misleads
+from softassay.signals.interpolation import line_spans, on_a_timetable
 
 ROW = pl.int_range(pl.len())
 
@@ -44,7 +44,7 @@ def sensor():
 def test_interpolation_is_seen_through_rounding(rng, apart, decimals):
     rows = np.arange(int(60 * apart))
     values = np.interp(rows, np.arange(61) * apart, 9 + rng.normal(size=61))
-    assert misleads(values.round(decimals), rows, None)
+    assert on_a_timetable(line_spans(values.round(decimals), rows))
 
 
 @pytest.mark.parametrize("decimals", [1, 2, 3, 4, 15])
@@ -56,11 +56,17 @@ def test_honest_signals_are_not_taken_for_interpolated(rng, decimals):
         assert not len(line_spans(values.round(decimals), rows))
 
 
-def test_a_compressed_trace_misleads_only_if_fed_back_before_its_lines_end(rng):
+def test_a_compressed_trace_is_not_fed_back_before_its_lines_end(rng):
     corners = rng.geometric(0.1, 200).cumsum()
     rows = np.arange(corners[-1])
     values = np.interp(rows, corners, wander(rng, 200))
-    assert [misleads(values, rows, delay) for delay in (None, 3, 40)] == [False, True, False]
+    frame = kiln(len(rows)).with_columns(lime=values)
+    assert not fit(frame, lab_delay=40).layout.targets[0].compressed
+    sensor = fit(frame, lab_delay=1)
+    assert "lies on straight lines" in str(sensor.result.sources[0].notes[-1])
+    nudged = frame.with_columns(pl.col("lime") + 0.01 * (ROW == 100))
+    moved = sensor.predict(nudged[:200])["lime_estimate"] != sensor.predict(frame[:200])["lime_estimate"]
+    assert 115 < moved.arg_true()[0] < 125
 
 
 def test_an_interpolated_target_is_refused_in_fit_and_predict(sensor):

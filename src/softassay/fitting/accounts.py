@@ -41,6 +41,9 @@ def account(role: Role, layout: Layout, rejected: Ints, roles: Sequence[Role]) -
             notes.append(say("fitting.stamped_when_reported", name=target.name, delay=delay))
         elif target.held:
             notes.append(say("fitting.stamped_when_sampled", name=target.name))
+        if target.compressed:
+            delay = spell_clock(target.lab_delay, layout.timed)
+            notes.append(say("fitting.compressed_target", name=target.name, delay=delay))
         if target.bounds.no_zero and (zeros := int((role.table.frame[target.name] == 0).sum())):
             notes.append(say("fitting.zero_results", name=target.name, count=zeros))
     return SourceResult(role.table.source, role.table.frame.height, use, tuple(notes), unused)

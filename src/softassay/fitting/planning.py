@@ -18,7 +18,7 @@ from softassay.recipe.recipe import Recipe, Source
 from softassay.recipe.spans import microseconds, rows_of
 from softassay.signals.cleaning import screened
 from softassay.signals.expressions import Expression
-from softassay.signals.interpolation import misleads
+from softassay.signals.interpolation import line_spans, on_a_timetable
 from softassay.signals.kinds import names_in
 from softassay.signals.layout import Column, FileKind, Layout, Target, Timebase
 from softassay.signals.lineup import fastest, reported_results, usual_step
@@ -196,8 +196,8 @@ def _target(name: str, role: Role, recipe: Recipe, timebase: Timebase, timed: bo
     values = screened(table.frame[name].drop_nulls().to_numpy(), bounds)
     clock, values = _reading_clock(table, name, timed)[~np.isnan(values)], values[~np.isnan(values)]
     is_series = not (recipe.unordered or reported or by_heat or name in recipe.text_columns)
-    fed_back_after = None if recipe.lab_delay is None else on_clock(recipe.lab_delay, timebase)
-    if is_series and not recipe.smooth_target and misleads(values, clock, fed_back_after):
+    lines = line_spans(values, clock) if is_series and not recipe.smooth_target else clock[:0]
+    if on_a_timetable(lines):
         raise InputError("signals.interpolated", name=name, place=table.source)
     held = is_series and not role.is_lab and is_held(values)
     if held:
@@ -210,11 +210,14 @@ def _target(name: str, role: Role, recipe: Recipe, timebase: Timebase, timed: bo
     elif timed and rows_of(recipe.lab_delay) and not reported and not role.is_daily:
         # Rows with one time stamp must not serve each other. Those that share only a date follow each other.
         delay = min(timebase.step // 4, _SECOND)
+    line = round(np.average(lines, weights=lines)) if len(lines) and recipe.lab_delay else 0
+    compressed = line > on_clock(recipe.lab_delay or 0, timebase)
     return Target(
         name,
         table.units.get(name, ""),
         sampled_after=role.complete_after - delay * late_stamps,
-        lab_delay=delay,
+        lab_delay=line if compressed else delay,
+        compressed=compressed,
         feedback=reported or recipe.lab_delay is not None,
         held=held,
         bounds=bounds,

@@ -24,9 +24,9 @@ _STATUS_NAMES = [status.name.lower() for status in Status]
 def estimate_columns(results: Mapping[str, Estimates], down: Flags) -> dict[str, pl.Series]:
     columns = {}
     for name, result in results.items():
-        estimate = np.where(withheld(result, down), np.nan, result.estimate)
-        for part, offset in (("estimate", 0), ("low", -result.half_width), ("high", result.half_width)):
-            columns[f"{name}_{part}"] = pl.Series(estimate + offset, nan_to_null=True)
+        absent = withheld(result, down)
+        for part, values in (("estimate", result.estimate), ("low", result.low), ("high", result.high)):
+            columns[f"{name}_{part}"] = pl.Series(np.where(absent, np.nan, values), nan_to_null=True)
     return columns
 
 

@@ -13,7 +13,7 @@ from softassay.history.table import Table
 from softassay.history.units import units_differ
 from softassay.signals.cleaning import screened
 from softassay.signals.expressions import Expression
-from softassay.signals.interpolation import misleads
+from softassay.signals.interpolation import line_spans, on_a_timetable
 from softassay.signals.kinds import closest_kind, names_in
 from softassay.signals.layout import Column, Layout, Target
 from softassay.signals.lineup import lab_of, usual_step
@@ -77,7 +77,7 @@ def _check_not_interpolated(target: Target, table: Table, name: str, timed: bool
     clock = table.times.clock if timed and table.times else np.arange(len(values))
     clock, values = clock[~np.isnan(values)], values[~np.isnan(values)]
     # Results that come no faster than in the fit are taken as they were then.
-    if 1.5 * usual_step(clock) < target.interval and misleads(values, clock, target.lab_delay):
+    if 1.5 * usual_step(clock) < target.interval and on_a_timetable(line_spans(values, clock)):
         raise InputError("signals.interpolated", name=name, place=table.source)
 
 

@@ -14,19 +14,14 @@ _SHARE_ON_TIMETABLE = 0.75
 _SLACK, _PAST_A_CORNER = 4, 1.4
 
 
-def misleads(values: Floats, clock: Ints, delay: int | None) -> bool:
-    """Whether the values were interpolated in a way that flatters a sensor that gets them after `delay`.
+def on_a_timetable(spans: Ints) -> bool:
+    """Then the corners are a lab's samples, and all between them is invented.
 
-    Corners on a timetable are a lab's samples, and all between them is invented. Corners at any time are
-    what a historian's compression leaves of an analyser's trace: the lines stay close to what was measured,
-    and only give the future away if they are fed back before they end.
+    Corners at any time are what a historian's compression leaves of an analyser's trace. Its lines stay
+    close to what was measured, and only give the future away if they are fed back before they end.
     """
-    spans = line_spans(values, clock)
-    if not len(spans):
-        return False
-    usual = np.median(spans)
-    on_a_timetable = ((2 * spans >= usual) & (spans <= 2 * usual)).mean() >= _SHARE_ON_TIMETABLE
-    return bool(on_a_timetable or (delay is not None and delay < np.average(spans, weights=spans)))
+    usual = np.median(spans) if len(spans) else 0
+    return bool(usual and ((2 * spans >= usual) & (spans <= 2 * usual)).mean() >= _SHARE_ON_TIMETABLE)
 
 
 def line_spans(values: Floats, clock: Ints) -> Ints:

@@ -63,6 +63,8 @@ class Target:
     bounds: Bounds = Bounds()
     formula: str | None = None
     """It is worked out from other columns of one table, as basicity is."""
+    compressed: bool = False
+    """Its history is straight lines that end after the stated delay, so `lab_delay` is their length."""
     stamped_when_reported: bool = False
     """Its sample is one lab delay before its stamp, which `sampled_after` allows for."""
     interval: int = 0
