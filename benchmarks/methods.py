@@ -46,6 +46,7 @@ def show_grade(label, result):
     print(
         f"    skill {grade.skill}; right, wrong, unsure: {used.right:.0%} {used.wrong:.0%} {used.unsure:.0%}"
     )
+    print("   ", grade.verdict.params["in_use"])
 
 
 def show_horizons(result):

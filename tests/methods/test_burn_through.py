@@ -38,6 +38,34 @@ def test_there_is_no_peak_without_three_boxes_or_in_a_flat_profile():
     assert np.isnan(peak(rows, METRES)).all()
 
 
+@pytest.mark.parametrize("box", range(6))
+def test_a_box_that_is_stuck_high_is_not_the_peak(box):
+    temperatures = profile(76)
+    temperatures[0, box] = 850
+    assert np.ravel(peak(temperatures, METRES)) == pytest.approx([76, 420])
+
+
+@pytest.mark.parametrize("reading", [25, 70])
+def test_two_dead_neighbours_do_not_vouch_for_each_other(reading):
+    temperatures = profile(81)
+    temperatures[0, 1:3] = reading
+    assert np.ravel(peak(temperatures, METRES)) == pytest.approx([81, 420])
+
+
+@pytest.mark.parametrize(
+    "temperatures",
+    [
+        [120, 200, 310, 25, 25, 300],
+        [90, 120, 200, 310, 25, 25],
+        [70, 80, 95, 120, 160, 28],
+        [25, 26, 24, 25.5, 25, 24],
+        [60, 62, 70, 75, 72, 66],
+    ],
+)
+def test_there_is_no_peak_where_dead_boxes_hide_it_or_on_a_cold_strand(temperatures):
+    assert np.isnan(peak(np.array([temperatures], float), METRES)).all()
+
+
 def strand(rng):
     """The position follows the speed of four rows earlier. One thermocouple is dead throughout."""
     speed = 2.2 + 0.05 * wander(rng, 404, 0.8)

@@ -39,7 +39,8 @@ def test_held_inputs_give_the_true_course():
     said = sensor.forecast(frame[1400:], 12)
     assert_allclose(said["level_estimate"], true_course(frame, [frame["valve"][-1]] * 12), atol=0.2)
     assert said["time"].to_list() == [frame["time"][-1] + timedelta(minutes=10 * n) for n in range(1, 13)]
-    assert set(said["status"]) == {"good"}
+    gained = [each.rmse < 0.98 * each.held_rmse for each in sensor.result.targets[0].horizons]
+    assert (said["status"] == "good").to_list() == gained and all(gained[:6])
 
 
 @pytest.mark.parametrize("by", ["row", "step", "time"])
@@ -116,6 +117,12 @@ def test_a_runaway_is_held_at_its_bound_and_says_so(rng):
         (3, {"valve": ["open", "shut"]}, "no number"),
         (3, {"step": [2, 1], "valve": [1.0, 2.0]}, "rising whole numbers"),
         (3, {"time": times(1600)[-2:], "valve": [1.0, 2.0]}, "starts after"),
+        (3, {"time": times(2), "valve": [1.0, 2.0]}, "before the data does"),
+        (3, {"time": ["10:02", "10:08"], "valve": [1.0, 2.0]}, "no full date and time"),
+        (3, {"step": [30], "valve": [1.0]}, "nothing before step 30"),
+        (3, {"step": [1], "valve": [">1"]}, "no number"),
+        (3, {"step": [1], "valve": ["<1"]}, "no number"),
+        (3, {"step": [1], "valve": [""]}, "blank on every row"),
     ],
 )
 def test_bad_input_is_explained(steps, plan, message):
@@ -152,3 +159,33 @@ def test_the_command_writes_what_it_prints_without_scikit_learn(tmp_path):
     assert_allclose(printed, true_course(frame, [1] * 4), atol=0.2)
     assert_allclose(pl.read_csv(tmp_path / "out.csv")["level_estimate"], printed)
     assert "sklearn" not in done.stderr
+
+
+def test_what_a_plan_cannot_do_is_said():
+    frame = tank()[1].with_columns(air=pl.lit(1.0))
+    sensor = softassay.fit(frame[:400], target="level", lab_delay=1, model="linear")
+    plan = pl.DataFrame({"step": [1, 9], "valve": [0.5, 1.0], "level": [1.0, 1.0]})
+    said = sensor.forecast(frame[400:450], 3, plan=plan)
+    assert "not read: level" in said["reason"][0] and "not applied: valve" in said["reason"][2]
+    assert set(said["status"]) == {"good"}
+    said = sensor.forecast(frame[400:450], 3, plan=plan.with_columns(air=2.0))
+    assert set(said["status"]) == {"uncertain"} and "not shown: air" in said["reason"][1]
+
+
+def test_a_stuck_input_is_flagged_until_a_plan_moves_it():
+    sensor, frame = tank()
+    stuck = frame[1400:].with_columns(valve=0.3)
+    assert sensor.forecast(stuck, 6)["reason"].str.contains("not changing: valve").sum() == 6
+    reasons = sensor.forecast(stuck, 6, plan=pl.DataFrame({"step": [4], "valve": [0.5]}))["reason"]
+    assert ["not changing" in (reason or "") for reason in reasons] == [True] * 3 + [False] * 3
+
+
+def test_steps_that_gained_nothing_in_validation_are_uncertain(rng):
+    """The next value follows from a known feed. After that it is a random walk."""
+    feed = rng.normal(size=600)
+    stock = np.roll(feed, 1).cumsum() + 0.05 * rng.normal(size=600)
+    frame = pl.DataFrame({"feed": feed, "stock": stock})
+    sensor = softassay.fit(frame, target="stock", lab_delay=1, model="linear", lag_search="f-test")
+    said = sensor.forecast(frame, 12)
+    assert said["status"][0] == "good"
+    assert said["status"][-1] == "uncertain" and "no better than the last value" in said["reason"][-1]

@@ -9,6 +9,8 @@ from simulated import changed, kiln
 
 import softassay
 from softassay import InputError
+from softassay.fitting.specs import reporting_step, unrounded
+from softassay.sensor.grades import Answers
 
 
 def graded(rows=500, seed=0):
@@ -120,3 +122,75 @@ def test_grades_are_the_same_block_by_block_and_from_the_file(tmp_path):
 def test_bad_input_is_explained(settings, message):
     with pytest.raises(InputError, match=message):
         softassay.fit(graded(60), **settings)
+
+
+def test_a_classifier_is_believed_no_further_than_the_estimates():
+    answers = Answers.of(np.array([[0.83, 0.17]] * 3), np.array([[0.05, 0.95], [0.6, 0.4], [0.9, 0.1]]))
+    assert answers.probability.tolist() == [0.05, 0.6, 0.83]
+    assert answers.named(0.7).tolist() == [False, False, True]
+    assert answers.named(0).tolist() == [False, True, True]
+    sensor, new = two_specs("adaptive-bp")
+    passed = sensor.predict(new).filter(grade="in spec")
+    assert passed.height > 20 and (passed["FeO_in_spec"] * passed["R_in_spec"]).min() >= 0.7
+
+
+def test_the_verdict_counts_the_off_spec_samples_caught_and_passed():
+    grade = two_specs("linear")[0].result.grade
+    off = np.array(grade.confusion)[1:]
+    counts = (
+        f"caught {off[:, 1:4].sum()} of {off.sum()} off-spec samples, passed {off[:, 0].sum()} as in spec"
+    )
+    assert counts in str(grade.verdict)
+
+
+def test_a_grade_that_passes_most_off_spec_samples_is_not_called_good(rng):
+    """Two in five of the faults follow from an input, and the others from nothing."""
+    a, chance = rng.normal(size=1500), rng.random(1500)
+    frame = pl.DataFrame({"a": a, "S": 5 * ((a > 1.4) | (chance < 0.14)) + rng.normal(0, 0.3, 1500)})
+    grade = softassay.fit(
+        frame, spec={"S": ":2.5"}, model="trees", unordered=True, effort="quick"
+    ).result.grade
+    assert grade.accuracy > grade.baselines["commonest"] + 0.03
+    assert not grade.skill and "passes more off-spec samples than it catches" in str(grade.headline)
+
+
+def test_the_probability_allows_for_the_rounding_of_the_lab(rng):
+    a = rng.normal(size=600)
+    frame = pl.DataFrame({"a": a, "S": np.round(0.02 + 0.008 * a + 0.002 * rng.normal(size=600), 2)})
+    said = softassay.fit(frame, spec={"S": ":0.02"}, model="linear").predict(frame)
+    assert said["S_in_spec"].mean() == pytest.approx((frame["S"] <= 0.02).mean(), abs=0.04)
+    assert reporting_step(np.array([0.005, 0.01, 0.02, 0.03])) == pytest.approx(0.01)
+    assert reporting_step(a) == 0
+    assert unrounded((1.3, 1.57), 0.1) == pytest.approx((1.25, 1.55))
+
+
+def test_results_above_a_limit_are_not_left_out_of_a_grade_unasked():
+    lime = pl.col("lime")
+    frame = kiln(120).with_columns(lime=pl.when(lime > 52).then(pl.lit(">52")).otherwise(lime.cast(str)))
+    with pytest.raises(InputError, match=r"“lime” in .* results written as above a limit"):
+        softassay.fit(frame, spec={"lime": ":52"})
+    assert softassay.fit(frame, spec={"lime": ":52"}, missing=[">52"], model="linear").grader
+
+
+def test_a_word_among_codes_is_not_left_out_of_a_regression():
+    frame = graded(120).with_columns(pl.col("burn").replace({"good": "1", "hard": "2", "soft": "废品"}))
+    with pytest.raises(InputError, match='--category "burn"'):
+        softassay.fit(frame, target="burn")
+    sensor = softassay.fit(frame, target="burn", text_columns=["burn"], model="linear")
+    assert sensor.result.grade.grades == ("1", "2", "废品")
+
+
+def test_case_makes_no_grade_and_the_lab_may_be_unsure_too(rng):
+    labels = rng.permutation(["OK"] * 30 + ["ok"] * 10 + ["Unsure"] * 20)
+    frame = kiln(60).drop("lime").with_columns(burn=labels)
+    grade = softassay.fit(frame, target="burn", model="linear").result.grade
+    assert (grade.grades, grade.counts) == (("OK", "Unsure (lab grade)"), (40, 20))
+    assert "“Unsure (lab grade)” was named for only" in str(grade.notes[-1])
+
+
+@pytest.mark.parametrize("model", ["linear", "adaptive-bp"])
+def test_a_forecast_has_the_grade(model):
+    sensor, new = two_specs(model)
+    for a, grade, in_spec in (0.0, "in spec", 1), (1.8, "FeO off", 0):
+        said = sensor.forecast(new, 1, plan=pl.DataFrame({"a": [a], "b": [0.5]}))
+        assert (said["grade"][0], said["FeO_in_spec"][0]) == (grade, pytest.approx(in_spec, abs=0.05))

@@ -44,6 +44,11 @@ def test_the_verdict_comes_first_and_scores_stand_beside_both_baselines(written)
     assert "simulated" not in text
 
 
+def test_a_number_stays_on_the_line_of_its_unit_except_in_the_recipe(written):
+    page = written(examples.result(recipe='lab_delay = "4 h"')).read_text(encoding="utf-8")
+    assert "Error 0.21\N{NO-BREAK SPACE}%, against" in page and "4 h&#34;" in page
+
+
 def test_no_skill_and_simulated_data_are_said_before_any_chart(written):
     text = words_of(written(examples.result(examples.target(skill=False), simulated=True)))
     opening = text.partition("Estimates and lab values")[0]

@@ -13,12 +13,13 @@ from softassay.fitting.grade_scores import assess_grades
 from softassay.fitting.replay import Replayed
 from softassay.fitting.samples import Category, Samples, category_samples, spec_samples
 from softassay.fitting.side_by_side import train_all
+from softassay.fitting.specs import fit_spec
 from softassay.fitting.splits import Fold, make_folds
 from softassay.fitting.study import Study
 from softassay.messages import say
 from softassay.models.presets import train_classifier
 from softassay.results import Dropped, GradeResult, Training
-from softassay.sensor.grades import Calibration, Classifier, Grader, Spec, combined
+from softassay.sensor.grades import Answers, Calibration, Classifier, Grader, Spec, combined
 
 _COMPARED_STEPS, _COMPARED_EPOCHS = ("reinforced", "fixed"), 2000
 
@@ -32,16 +33,7 @@ class Validated:
     replays: Sequence[Replayed]
 
     def spec(self, fold: Fold) -> Spec:
-        """From errors on that fold's training assays alone."""
-        study, errors = self.study, []
-        for replay in (self.replays[teacher] for teacher in fold.teachers):
-            own = (study.pairs.value[replay.assays] - replay.sensor.estimate) / replay.sensor.half_width
-            errors.append(own[np.isin(replay.assays, fold.train)])
-        if not sum(map(len, errors)):
-            errors = [study.pairs.value[fold.train] - study.pairs.value[fold.train].mean()]
-        return Spec.fitted(
-            study.target.name, study.recipe.spec[study.target.name], errors, study.recipe.level
-        )
+        return fit_spec(self.study, self.replays, fold)
 
     def in_spec(self, stamps: Ints) -> Floats:
         """For the samples with these stamps, or NaN where one was not scored."""
@@ -69,17 +61,19 @@ def fit_grader(
     folds = make_folds(samples.study, dataset.groups, dataset.test_from)
     specs = tuple(each.spec(each.folds[-1]) for each in limited)
     tested = say("grades.in_time_order" if samples.study.layout.ordered else "grades.in_folds")
+    estimated = combined([each.in_spec(samples.study.stamps) for each in limited]) if limited else None
     if not category and recipe.model not in NETWORK_STEPS:
-        table = combined([each.in_spec(samples.study.stamps) for each in limited])
-        result = assess_grades(samples, folds, table, say("grades.from_estimates", tested=tested))
+        method = say("grades.from_estimates", tested=tested)
+        result = assess_grades(samples, folds, Answers.of(None, estimated), method)
         return Grader(samples.grades, recipe.unsure_below, specs, None), result
 
     trained = train_all(partial(train_grades, samples, dataset.inputs), folds, report)
     table, calibration = _cross_validated(samples, folds, trained)
     final = trained[-1]
     code = "grades.from_network" if recipe.model in NETWORK_STEPS else "grades.from_models"
+    method = say("grades.checked", method=say(code, tested=tested)) if limited else say(code, tested=tested)
     result = replace(
-        assess_grades(samples, folds, table, say(code, tested=tested)),
+        assess_grades(samples, folds, Answers.of(table, estimated), method),
         inputs=final.estimator.inputs,
         dropped_columns=(*dataset.dropped, *_left_out(dataset.inputs, final)),
         training=_step_comparison(samples, final),

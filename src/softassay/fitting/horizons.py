@@ -6,6 +6,7 @@ import numpy as np
 
 from softassay.arrays import Floats, Ints
 from softassay.fitting.replay import Replayed
+from softassay.fitting.specs import fit_spec
 from softassay.fitting.splits import Fold
 from softassay.fitting.study import Study, fences
 from softassay.results import Horizon
@@ -65,7 +66,8 @@ def measure_outlook(
         np.array([each.steps for each in horizons], np.int64),
         np.array([each.half_width for each in horizons]),
     )
-    return Outlook(interval, wait, bare.low, bare.high, *measured), tuple(horizons)
+    spec = fit_spec(study, replays, folds[-1]) if study.target.name in study.recipe.spec else None
+    return Outlook(interval, wait, bare.low, bare.high, *measured, spec), tuple(horizons)
 
 
 def _evenly_timed(study: Study) -> bool:

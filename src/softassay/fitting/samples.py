@@ -11,7 +11,8 @@ from softassay.arrays import Ints
 from softassay.errors import InputError
 from softassay.fitting.naming import listed
 from softassay.fitting.study import Study, check_count
-from softassay.history.matching import resolve
+from softassay.fitting.target_cells import check_target_cells
+from softassay.history.matching import folded, resolve
 from softassay.messages import say
 from softassay.recipe.recipe import Recipe
 from softassay.signals.gather import Gathered
@@ -44,6 +45,7 @@ def number_categories(
     recipe: Recipe, gathered: Sequence[Gathered]
 ) -> tuple[Recipe, Sequence[Gathered], Category | None]:
     """If a target is a category, return the recipe and the tables with its grades as numbers."""
+    check_target_cells(recipe, [each.table for each in gathered], MOST_GRADES)
     known = [name for each in gathered for name in each.table.frame.columns]
     found = [
         category for name in listed(recipe.target, known) if (category := _category(name, known, gathered))
@@ -53,12 +55,14 @@ def number_categories(
     if len(found) > 1 or recipe.spec:
         raise InputError("grades.one_grade", name=found[0].name)
     category, numbered = found[0], []
-    numbers = {grade: float(number) for number, grade in enumerate(category.grades)}
+    numbers = {folded(grade): float(number) for number, grade in enumerate(category.grades)}
     for each in gathered:
         frame = each.table.frame
         if category.name in frame.columns:
-            codes = frame[category.name].cast(pl.String).replace_strict(numbers, default=None)
-            frame = frame.with_columns(codes.cast(pl.Float64))
+            cells = frame[category.name].cast(pl.String)
+            by_cell = {cell: numbers.get(folded(cell)) for cell in cells.drop_nulls().unique()}
+            codes = cells.replace_strict(by_cell, default=None, return_dtype=pl.Float64)
+            frame = frame.with_columns(codes)
         numbered.append(replace(each, table=replace(each.table, frame=frame)))
     changes = {
         "text_columns": (*recipe.text_columns, category.name),
@@ -77,7 +81,9 @@ def _category(target: str, known: Sequence[str], gathered: Sequence[Gathered]) -
     if not holders:
         return None
     cells = pl.concat([table.frame[name].drop_nulls() for table in holders])
-    grades = tuple(cells.unique().sort())
+    # OK and ok are one grade, which is spelt as most cells have it.
+    spellings = cells.alias("cell").value_counts().sort("count", "cell", descending=[False, True])["cell"]
+    grades = tuple(sorted({folded(cell): cell for cell in spellings}.values()))
     check_count(name, len(cells))
     if len(grades) == 1:
         raise InputError("fitting.constant_target", name=name, value=grades[0])
@@ -92,7 +98,13 @@ def category_samples(study: Study, category: Category) -> Samples:
     counts = np.bincount(actual)
     commonest = np.argsort(-counts, kind="stable")[: min(np.count_nonzero(counts) - 1, _MOST_GUIDES)]
     guides = (replace(study, pairs=replace(study.pairs, value=1.0 * (actual == each))) for each in commonest)
-    return Samples(category.name, category.grades, actual, study, tuple(map(_without_feedback, guides)))
+    # A grade that the lab itself calls "unsure" must not be taken for the sensor's doubt.
+    unsure = folded(str(say("grades.unsure")))
+    grades = tuple(
+        str(say("grades.lab_grade", grade=each)) if folded(each) == unsure else each
+        for each in category.grades
+    )
+    return Samples(category.name, grades, actual, study, tuple(map(_without_feedback, guides)))
 
 
 def spec_samples(studies: Sequence[Study]) -> Samples:

@@ -1,5 +1,6 @@
 """Filling a template, and writing it with its style, script and chart library as one file."""
 
+import re
 from functools import cache
 from importlib.resources import files
 from importlib.util import find_spec
@@ -15,12 +16,20 @@ from softassay.messages.figures import figure, percent, quantity
 from softassay.report.charts.style import CONFIG
 from softassay.report.wording import reading, sentence, with_unit, within, words
 
+# Markup, and text that is run or copied. All else has been escaped, so holds no angle brackets.
+_VERBATIM = r"<(script|style|pre|code|textarea|title)\b.*?</\1>|<[^>]*>"
+_SPACE_AFTER_NUMBER = re.compile(rf"{_VERBATIM}|(?<=\d) (?=[%‰°℃]|[^\W\d])", re.DOTALL)
+
 
 def write_page(template: str, path: Path, **content: Any) -> None:
-    page = _environment().get_template(template).render(content)
+    page = _units_kept_with_numbers(_environment().get_template(template).render(content))
     with replacing(path) as scratch:
         # A file name from a badly encoded folder can hold characters that UTF-8 cannot.
         scratch.write_bytes(page.encode("utf-8", errors="replace"))
+
+
+def _units_kept_with_numbers(page: str) -> str:
+    return _SPACE_AFTER_NUMBER.sub(lambda found: "\N{NO-BREAK SPACE}" if found[0] == " " else found[0], page)
 
 
 @cache

@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from softassay.arrays import Flags
+from softassay.arrays import Codes, Flags, Ints
 from softassay.errors import InputError
 from softassay.history.table import Table
 from softassay.messages import say
-from softassay.results import FitResult
+from softassay.results import FitResult, Horizon, Status
 from softassay.sensor.estimator import Estimates, Estimator, EstimatorState
+from softassay.sensor.grades import Grader
 from softassay.sensor.output import estimate_columns, flagged, status_columns, with_runaways_flagged
 from softassay.sensor.rollout import Outlook, Outset, roll_forward
 from softassay.sensor.status import judge
@@ -23,9 +24,11 @@ from softassay.signals.cleaning import CleaningState, clean
 from softassay.signals.conditioning import Trouble
 from softassay.signals.gather import Data
 from softassay.signals.layout import Layout
-from softassay.signals.plan import follow_plan
+from softassay.signals.plan import Unapplied, follow_plan
 
 MOST_STEPS = 10_000
+_LEAST_GAIN = 0.02
+"""Of the held value's error. Less than this is no gain."""
 
 
 @dataclass(frozen=True)
@@ -63,9 +66,10 @@ class Forecaster:
             last = main.times.stamps.tail(1).gather([0] * steps)
             labels = {"time": last + pl.Series(offsets).cast(pl.Duration("us"))} | labels
         values = np.array([[past.columns[column.name][-1]] * steps for column in layout.columns])
+        unapplied = Unapplied()
         if plan is not None:
-            unused = {each.name for target in self.result.targets for each in target.dropped_columns}
-            follow_plan(values, layout, plan, labels.get("time"), unused, options)
+            unused = {each.name for verdict in self.result.verdicts for each in verdict.dropped_columns}
+            unapplied = follow_plan(values, layout, plan, labels.get("time"), unused, options)
         # A held value is not frozen, and a planned step is no spike.
         trusting = tuple(replace(column, frozen=0, spike=math.inf) for column in layout.columns)
         coming = Block(cleaning.clock + offsets, values, Assays.none())
@@ -75,15 +79,60 @@ class Forecaster:
         runs = [_run(*each, rows) for each in zip(self.estimators, self.outlooks, states, strict=False)]
         results = [result for result, _ in runs]
         by_target = dict(zip(names, results, strict=True))
+        judgement = judge(names, self.estimators, results, rows.down)
         columns = estimate_columns(by_target, rows.down)
-        frame = pl.DataFrame(
-            labels | columns | status_columns(judge(names, self.estimators, results, rows.down))
-        )
+        if grader := self._grader():
+            columns |= grader.columns(by_target, results[-1], rows.down, judgement.status == Status.BAD)
+        frame = pl.DataFrame(labels | columns | status_columns(judgement))
         frame = with_runaways_flagged(frame, by_target, self.estimators, rows.down)
         for name, (_, at_bound) in zip(names, runs, strict=True):
             frame = flagged(frame, pl.Series(at_bound), say("forecast.at_bound", names=name))
+        for target in self.result.targets:
+            no_gain = pl.Series(_without_gain(target.horizons, ahead))
+            frame = flagged(frame, no_gain, say("forecast.no_gain", names=target.name))
         measured = max(min(outlook.measured for outlook in self.outlooks), 1)
-        return flagged(frame, pl.col("step") > measured, say("forecast.beyond_measured"))
+        frame = flagged(frame, pl.col("step") > measured, say("forecast.beyond_measured"))
+        return _with_unapplied(frame, unapplied)
+
+    def _grader(self) -> Grader | None:
+        """A classifier was never validated ahead, so a forecast's grade follows from its estimates."""
+        grade, specs = self.result.grade, {each.spec.target: each.spec for each in self.outlooks if each.spec}
+        if not grade or not specs:
+            return None
+        return Grader(grade.grades, grade.threshold, tuple(specs[name] for name in grade.limited), None)
+
+
+def _without_gain(horizons: Sequence[Horizon], steps: Ints) -> Flags:
+    """Each step goes by the first horizon that reaches it. Beyond the last, nothing is known."""
+    poor = [each.rmse > (1 - _LEAST_GAIN) * each.held_rmse for each in horizons]
+    return np.array([*poor, False])[np.searchsorted([each.steps for each in horizons], steps)]
+
+
+def _with_unapplied(frame: pl.DataFrame, unapplied: Unapplied) -> pl.DataFrame:
+    if unapplied.unused:
+        frame = flagged(frame, pl.col("step") > 0, say("forecast.plan_unused", names=unapplied.unused))
+    # These two make no estimate worse, so they leave the status as it is.
+    for step, code, names in (
+        (1, "forecast.plan_targets", unapplied.targets),
+        (frame.height, "forecast.plan_cut_short", unapplied.cut_short),
+    ):
+        if names:
+            frame = flagged(frame, pl.col("step") == step, say(code, names=names)).with_columns(
+                frame["status"]
+            )
+    return frame
+
+
+def _lasting(trouble: Codes, first: Codes, estimator: Estimator, rows: Rows) -> Codes:
+    """Holding an input does not make it stuck. One that is stuck already stays so until a plan moves it."""
+    values = np.array([rows.columns[name] for name in estimator.inputs])
+    still_stuck = (first == Trouble.STUCK) & np.logical_and.accumulate(values == values[:, :1], axis=1)
+    trouble[(trouble == Trouble.STUCK) & ~still_stuck] = Trouble.NONE
+    # A bad earlier reading matters for as long as a window may reach back to it.
+    reach = trouble[:, : int(estimator.tracker.windows[:, 2].max(initial=0))]
+    reach[(first == Trouble.EARLIER) & (reach == Trouble.NONE)] = Trouble.EARLIER
+    trouble[:, :1] = first
+    return trouble
 
 
 def _run(
@@ -101,8 +150,7 @@ def _run(
     estimate = roll_forward(replace(estimator, learned=known.learned), outlook, [outset])[0]
 
     low, high = outlook.bounds(first.last_assay)
-    trouble[:, 0] = first.trouble[:, 0]
-    trouble[:, 1:][trouble[:, 1:] == Trouble.STUCK] = Trouble.NONE
+    trouble = _lasting(trouble, first.trouble, estimator, rows)
     repeated = {
         name: getattr(first, name).repeat(len(steps), axis=0)
         for name in ("trust", "overdue", "warming_up", "doubt", "doubted", "floor")

@@ -26,6 +26,7 @@ class Spec:
     target: str
     low: float
     high: float
+    """The true values that the lab would report as within the limits."""
     sizes: Floats
     """Ascending quantiles of the absolute out-of-sample errors, in half-widths of the interval."""
 
@@ -40,9 +41,6 @@ class Spec:
         pooled = np.concatenate([own / np.quantile(own, level) for own in sizes])
         count = min(len(pooled), _MOST_SIZES)
         return cls(target, *limits, np.quantile(pooled, np.arange(1, count + 1) / (count + 1)))
-
-    def holds(self, values: Floats) -> Flags:
-        return (values >= self.low) & (values <= self.high)
 
     def probability(self, estimate: Floats, half_width: Floats) -> Floats:
         half_width = np.maximum(half_width, 1e-300)
@@ -64,6 +62,27 @@ def combined(in_spec: Sequence[Floats]) -> Floats:
     for probability in in_spec:
         table = np.hstack([table * probability[:, None], table * (1 - probability[:, None])])
     return table
+
+
+@dataclass(frozen=True)
+class Answers:
+    """For each row, the likeliest grade."""
+
+    grade: Ints
+    probability: Floats
+    disputed: Flags
+    """The estimates point to another grade than the classifier does."""
+
+    @classmethod
+    def of(cls, classified: Floats | None, estimated: Floats | None) -> Self:
+        """From rows by grades. With both, the classifier is believed no further than the estimates."""
+        tables = [table for table in (classified, estimated) if table is not None]
+        grade = tables[0].argmax(axis=1)
+        probability = np.min([table[np.arange(len(grade)), grade] for table in tables], axis=0)
+        return cls(grade, probability, grade != tables[-1].argmax(axis=1))
+
+    def named(self, threshold: float) -> Flags:
+        return (self.probability >= threshold) & ~self.disputed
 
 
 @dataclass(frozen=True)
@@ -124,12 +143,11 @@ class Grader:
             for spec in self.specs
             for own in [results[spec.target]]
         }
-        if self.classifier:
-            table = self.classifier.calibration.apply(outputs.members)
-        else:
-            table = combined(list(in_spec.values()))
-        probability = table.max(axis=1)
-        named = np.where((probability >= self.threshold) & ~bad, table.argmax(axis=1), len(self.grades))
+        answers = Answers.of(
+            self.classifier.calibration.apply(outputs.members) if self.classifier else None,
+            combined(list(in_spec.values())) if in_spec else None,
+        )
+        named = np.where(answers.named(self.threshold) & ~bad, answers.grade, len(self.grades))
         names = pl.Series([*self.grades, str(say("grades.unsure")), None], dtype=pl.String)
 
         def shown(values: Floats) -> pl.Series:
@@ -138,5 +156,5 @@ class Grader:
         return {
             **{name: shown(values) for name, values in in_spec.items()},
             "grade": names.gather(np.where(blank, len(self.grades) + 1, named)),
-            "grade_probability": shown(probability),
+            "grade_probability": shown(answers.probability),
         }

@@ -7,6 +7,7 @@ import numpy as np
 
 from softassay.arrays import Floats, Ints, require
 from softassay.sensor.estimator import TRUSTED, Estimator
+from softassay.sensor.grades import Spec
 from softassay.signals.history import History
 from softassay.signals.lab_log import LabLog
 from softassay.signals.tracker import CONSTANT
@@ -26,6 +27,7 @@ class Outlook:
     steps: Ints
     half_widths: Floats
     """Of the interval, as measured at those steps ahead."""
+    spec: Spec | None = None
 
     def __post_init__(self) -> None:
         require(self.interval > 0 and self.wait > 0 and self.low <= self.high, "outlook")
