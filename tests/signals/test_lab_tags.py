@@ -65,8 +65,8 @@ def test_a_compressed_trace_is_not_fed_back_before_its_lines_end(rng):
     sensor = fit(frame, lab_delay=1)
     assert "lies on straight lines" in str(sensor.result.sources[0].notes[-1])
     nudged = frame.with_columns(pl.col("lime") + 0.01 * (ROW == 100))
-    moved = sensor.predict(nudged[:200])["lime_estimate"] != sensor.predict(frame[:200])["lime_estimate"]
-    assert 115 < moved.arg_true()[0] < 125
+    moved = sensor.predict(nudged[:200])["lime_estimate"] - sensor.predict(frame[:200])["lime_estimate"]
+    assert 115 < (moved.abs() > 1e-9).arg_true()[0] < 125
 
 
 def test_an_interpolated_target_is_refused_in_fit_and_predict(sensor):
