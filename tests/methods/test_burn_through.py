@@ -107,7 +107,7 @@ def test_without_a_horizon_the_windboxes_would_give_the_answer_away(rng):
 @pytest.mark.parametrize(
     ("boxes", "message"),
     [
-        ({"windboxes": ["WB1", "WB2", "WB3"]}, "at least three"),
+        ({"windboxes": ["WB1", "WB2", "WB3"]}, "WB3 .* have no readings"),
         ({"windboxes": {"WB0": 1, "WB1": 2, "WB2": 2}}, "position of its own"),
         ({"windboxes": ["WB0", "WB1", "WB2"], "speed": "speed"}, "no distances"),
         ({"windboxes": ["WB0", "WB1", "WB9"]}, "WB9"),
@@ -116,3 +116,25 @@ def test_without_a_horizon_the_windboxes_would_give_the_answer_away(rng):
 def test_bad_input_is_explained(boxes, message, rng):
     with pytest.raises(InputError, match=message):
         softassay.fit(strand(rng)[0], target="Burn-through position", burn_through=boxes)
+
+
+def test_the_speed_is_no_leak_for_the_time(rng):
+    frame, _, boxes = strand(rng)
+    sensor = softassay.fit(frame, target="Burn-through time", burn_through=boxes, model="linear")
+    assert sensor.inputs == ("speed",)
+
+
+def test_a_windbox_beyond_its_limits_takes_no_part_in_the_target(rng):
+    frame, position, boxes = strand(rng)
+    frame = frame.with_columns(pl.lit(480.0).alias("WB0 (°C)"))
+    settings = {"burn_through": boxes, "limits": {"WB0": ":450"}, "model": "linear"}
+    trace = softassay.fit(frame, target="Burn-through position", **settings).result.targets[0].trace
+    assert trace.actual == pytest.approx(position[trace.clock - 1])
+
+
+def test_a_strand_that_never_burns_is_named_as_the_cause(rng):
+    frame, _, boxes = strand(rng)
+    with pytest.raises(InputError, match=r"shows a burn-through point.* from 0 to 0"):
+        softassay.fit(
+            frame.with_columns(pl.col("^WB.*$") * 0), target="Burn-through time", burn_through=boxes
+        )

@@ -66,6 +66,8 @@ def forecast_and_write(
         show(say("forecast.planned" if plan else "forecast.held"))
         for name in (name for name, proven in skill.items() if not proven):
             show(say("cli.no_skill_warning", name=name), "yellow")
+        if sensor.result.grade and not sensor.result.grade.skill:
+            show(say("grades.no_skill_warning"), "yellow")
         if path:
             show(say("forecast.wrote", steps=len(rows), path=str(path)))
     return {"output": path and str(path), "skill": skill, "forecast": rows}
@@ -75,11 +77,12 @@ def _show_steps(rows: list[dict[str, Any]], targets: tuple[str, ...]) -> None:
     labels = [name for name in ("time", "step") if name in rows[0]]
     parts = ("estimate", "low", "high")
     header = [title for name in targets for title in (name, say("forecast.low"), say("forecast.high"))]
-    table: list[list[object]] = [[*labels, *header, "status"]]
+    words = [name for name in ("grade", "status") if name in rows[0]]
+    table: list[list[object]] = [[*labels, *header, *words]]
     for row in rows[::-1][:: -(-len(rows) // _MOST_SHOWN)][::-1]:
         values = (row[f"{name}_{part}"] for name in targets for part in parts)
         numbers = ["-" if value is None else figure(value, _DIGITS) for value in values]
-        table.append([*(row[name] for name in labels), *numbers, row["status"]])
-    show_table(table, left=(len(table[0]) - 1,))
+        table.append([*(row[name] for name in labels), *numbers, *(row[name] or "-" for name in words)])
+    show_table(table, left=tuple(range(len(table[0]) - len(words), len(table[0]))))
     for reason in dict.fromkeys(row["reason"] for row in rows if row["reason"]):
         show(say("cli.reason", reason=reason, count=sum(row["reason"] == reason for row in rows)))

@@ -1,8 +1,10 @@
 """Options that several commands share, and their way into a recipe."""
 
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any
+from unicodedata import normalize
 
 from typer import Option
 
@@ -68,11 +70,28 @@ def settings_from(arguments: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _pairs(option: str, entries: Sequence[str]) -> dict[str, str]:
+    flag = "--shift" if option == "shifts" else f"--{option}"
+    pairs: dict[str, str] = {}
+    spellings: dict[str, str] = {}
     for entry in entries:
-        if "=" not in entry:
-            flag = "--shift" if option == "shifts" else f"--{option}"
+        if not (found := re.fullmatch("(.*)[=＝](.*)", entry, re.DOTALL)):
             raise InputError("recipe.not_a_pair", option=flag, example=_PAIRS[option], value=entry)
-    return {name.strip(): value.strip() for name, _, value in (entry.rpartition("=") for entry in entries)}
+        name = spellings.setdefault("".join(normalize("NFKC", found[1]).split()), found[1].strip())
+        value = normalize("NFKC", found[2]).strip()
+        earlier = pairs.setdefault(name, value)
+        if earlier != value:
+            if option not in ("spec", "limits") or not (both := _both_ends(earlier, value)):
+                raise InputError("recipe.given_twice", option=flag, name=name, first=earlier, second=value)
+            pairs[name] = both
+    return pairs
+
+
+def _both_ends(first: str, second: str) -> str | None:
+    """9: and :11 make 9:11."""
+    for low, high in (first, second), (second, first):
+        if low.endswith(":") and high.startswith(":"):
+            return low + high[1:]
+    return None
 
 
 def stem_of(files: Sequence[Path]) -> str:

@@ -10,6 +10,7 @@ import polars as pl
 from softassay.arrays import Ints
 from softassay.errors import InputError
 from softassay.fitting.accounts import account, account_for_logs
+from softassay.fitting.derived_targets import strand_speed, with_limits_in_targets
 from softassay.fitting.heats import joins_heats, plan_heats
 from softassay.fitting.leaks import Leak, find_leaks
 from softassay.fitting.naming import as_in_data, check_units
@@ -74,7 +75,7 @@ def _prepare(recipe: Recipe, gathered: Sequence[Gathered], **facts: Any) -> Data
     """`facts` are further fields of the layout."""
     tables = [each.table for each in gathered]
     timed = tables[0].times is not None and not recipe.unordered
-    recipe = as_in_data(recipe, tables)
+    recipe = with_limits_in_targets(as_in_data(recipe, tables))
     check_units(recipe, tables, timed)
     roles = assign_roles(recipe, gathered)
     for role in roles:
@@ -116,6 +117,9 @@ def _suspects(studies: Sequence[Study], labs: Sequence[Role], inputs: Sequence[s
     found: dict[str, Leak] = {}
     for study, lab in zip(studies, labs, strict=True):
         for name, leak in find_leaks(study, lab, inputs).items():
+            # The burn-through time is worked out from the speed, but that is known at once.
+            if leak.reason.code == "dropped.part_of_target" and name == strand_speed(study.recipe, inputs):
+                continue
             if name not in found or leak.certain > found[name].certain:
                 found[name] = leak
     return {name: found[name] for name in inputs if name in found}

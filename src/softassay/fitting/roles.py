@@ -10,6 +10,7 @@ import polars as pl
 from softassay.arrays import Ints
 from softassay.errors import InputError
 from softassay.fitting.bounds import plain_column
+from softassay.fitting.derived_targets import check_peaks
 from softassay.fitting.naming import listed
 from softassay.fitting.study import FEWEST_ASSAYS
 from softassay.history.matching import lookup
@@ -72,6 +73,7 @@ def assign_roles(recipe: Recipe, gathered: Sequence[Gathered]) -> list[Role]:
     tables = [each.table for each in gathered]
     for name in recipe.target:
         tables = [with_formula(table, name, recipe.derived.get(name)) for table in tables]
+    check_peaks(recipe, tables)
     labs = {name: _lab_table(name, tables) for name in recipe.target}
     others = [table for table in tables if not any(table is lab for lab in labs.values())]
     roles = []

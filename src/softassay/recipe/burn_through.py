@@ -34,6 +34,8 @@ class BurnThrough(Settings):
             column(name): position for name, position in self._positions.items() if column(name) in units
         }
         if len(boxes) < FEWEST_BOXES:
+            if blank := [column(name) for name in self._positions if column(name) not in units]:
+                raise InputError("methods.blank_windboxes", names=blank)
             raise InputError("methods.too_few_windboxes")
         pairs = ", ".join(f"`{name}`, {position:.10g}" for name, position in boxes.items())
         position, temperature = (f"{function}({pairs})" for function in PEAK_FUNCTIONS)

@@ -123,7 +123,7 @@ class Recipe(ReadOptions):
             return {name: as_sequence(tolerances) for name, tolerances in given.items()}
         by_target: dict[str, list[str]] = {}
         for entry in as_sequence(given):
-            name, _, tolerance = str(entry).rpartition("=")
+            name, _, tolerance = str(entry).replace("＝", "=").rpartition("=")
             by_target.setdefault(name.strip() or "*", []).append(tolerance)
         return by_target
 

@@ -5,6 +5,7 @@ import re
 from datetime import date, datetime, timedelta
 from pathlib import PurePath
 from typing import Annotated, Any
+from unicodedata import normalize
 
 from pydantic import AfterValidator, BeforeValidator, PlainSerializer, PlainValidator
 
@@ -15,7 +16,8 @@ def as_sequence(given: Any) -> Any:
 
 
 def _parse_limits(given: Any) -> tuple[float, float]:
-    ends = given.split(":") if isinstance(given, str) else given
+    # A Chinese keyboard types a full-width colon, and perhaps such digits too.
+    ends = re.split(r"\s*:\s*", normalize("NFKC", given).strip()) if isinstance(given, str) else given
     try:
         low, high = (None if end in ("", None) else float(end) for end in ends)
     except (TypeError, ValueError):
