@@ -13,6 +13,7 @@ Names = list[str] | None
 _MODELS = "auto, linear, pls, trees, bp, adaptive-bp, lm, ga-bp, rbf or wavelet. Default: auto."
 
 
+@options.with_reading
 def fit(
     files: Annotated[list[Path], Argument(metavar="FILE...", help="Data files, or one recipe (.toml).")],
     target: Annotated[Names, Option(metavar="COL", help="The lab result to estimate. Repeatable.")] = None,
@@ -65,18 +66,8 @@ def fit(
     downtime: Annotated[str | None, Option(metavar="CONDITION", help="Such as 'Speed < 0.5'.")] = None,
     key: options.Key = None,
     estimate_at: options.EstimateAt = None,
-    time: options.Time = None,
-    sheet: options.Sheet = None,
-    encoding: options.Encoding = None,
-    day_first: options.DayFirst = False,
-    month_first: options.MonthFirst = False,
-    decimal: options.Decimal = None,
-    timezone: options.Timezone = None,
-    shifts: options.Shifts = None,
-    missing: options.Missing = None,
-    good_quality: options.GoodQuality = None,
-    text_columns: options.TextColumn = None,
     json: options.Json = False,
+    **reading: Any,
 ) -> None:
     """Fit a sensor, validate it, and write its report."""
     arguments = dict(locals())

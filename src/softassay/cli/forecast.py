@@ -14,6 +14,7 @@ _MOST_SHOWN = 24
 _DIGITS = 5
 
 
+@options.with_reading
 def forecast(
     sensor: Annotated[Path, Argument(metavar="NAME.sensor", help="A sensor that `fit` wrote.")],
     files: Annotated[list[Path], Argument(metavar="FILE...", help="Readings and lab results up to now.")],
@@ -24,17 +25,8 @@ def forecast(
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="OUT.csv", help="Also write it here.")
     ] = None,
-    time: options.Time = None,
-    sheet: options.Sheet = None,
-    encoding: options.Encoding = None,
-    day_first: options.DayFirst = False,
-    month_first: options.MonthFirst = False,
-    decimal: options.Decimal = None,
-    timezone: options.Timezone = None,
-    shifts: options.Shifts = None,
-    missing: options.Missing = None,
-    good_quality: options.GoodQuality = None,
     json: options.Json = False,
+    **reading: Any,
 ) -> None:
     """Estimate the rows that follow the data, with the inputs held or as planned."""
     arguments = dict(locals())

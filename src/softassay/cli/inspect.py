@@ -2,7 +2,7 @@
 
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 from zoneinfo import ZoneInfo
 
 from typer import Argument, Option
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from softassay.history.describe import ColumnSummary, TableSummary
 
 
+@options.with_reading
 def inspect(
     files: Annotated[list[Path], Argument(metavar="FILE...", help="Data files, or one recipe (.toml).")],
     table: Annotated[
@@ -33,18 +34,8 @@ def inspect(
     lab_delay: options.LabDelay = None,
     key: options.Key = None,
     estimate_at: options.EstimateAt = None,
-    time: options.Time = None,
-    sheet: options.Sheet = None,
-    encoding: options.Encoding = None,
-    day_first: options.DayFirst = False,
-    month_first: options.MonthFirst = False,
-    decimal: options.Decimal = None,
-    timezone: options.Timezone = None,
-    shifts: options.Shifts = None,
-    missing: options.Missing = None,
-    good_quality: options.GoodQuality = None,
-    text_columns: options.TextColumn = None,
     json: options.Json = False,
+    **reading: Any,
 ) -> None:
     """Show what was read, what was not, and why."""
     arguments = dict(locals())

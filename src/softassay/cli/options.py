@@ -1,9 +1,10 @@
 """Options that several commands share, and their way into a recipe."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from inspect import Parameter, signature
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 from unicodedata import normalize
 
 from typer import Option
@@ -18,33 +19,39 @@ Key = Annotated[str | None, Option(metavar="COL", help="The column that names a 
 EstimateAt = Annotated[
     str | None, Option(metavar="MOMENT", help="When in a heat to estimate, such as last(Temperature).")
 ]
-Time = Annotated[
-    str | None, Option(metavar="COL", help="The time column, or 'none'. By default it is found.")
-]
-Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook to read.")]
-Encoding = Annotated[
-    str | None, Option(metavar="NAME", help="Such as gbk or cp1251. By default it is found.")
-]
-DayFirst = Annotated[bool, Option("--day-first", help="Read 02/03 as 2 March.")]
-MonthFirst = Annotated[bool, Option("--month-first", help="Read 02/03 as February 3.")]
-Decimal = Annotated[str | None, Option(metavar="MARK", help="The decimal mark: . or ,")]
-Timezone = Annotated[
-    str | None, Option(metavar="ZONE", help="The zone of local times, such as Europe/Berlin.")
-]
-Missing = Annotated[
-    list[str] | None, Option(metavar="VALUE", help="A cell that means no value, such as -9999.")
-]
-GoodQuality = Annotated[list[str] | None, Option(metavar="CODE", help="A quality code that means good.")]
-TextColumn = Annotated[
-    list[str] | None,
-    Option("--category", metavar="COL", help="A column of codes that only look like numbers."),
-]
-Shifts = Annotated[
-    list[str] | None,
-    Option("--shift", metavar="NAME=START", help="When a shift starts, such as Day=08:00. Repeatable."),
-]
+_READING: dict[str, tuple[Any, Any]] = {
+    "time": (str, Option(metavar="COL", help="The time column, or 'none'. By default it is found.")),
+    "sheet": (str, Option(metavar="NAME", help="The sheet of a workbook to read.")),
+    "encoding": (str, Option(metavar="NAME", help="Such as gbk or cp1251. By default it is found.")),
+    "day_first": (bool, Option("--day-first", help="Read 02/03 as 2 March.")),
+    "month_first": (bool, Option("--month-first", help="Read 02/03 as February 3.")),
+    "decimal": (str, Option(metavar="MARK", help="The decimal mark: . or ,")),
+    "timezone": (str, Option(metavar="ZONE", help="The zone of local times, such as Europe/Berlin.")),
+    "shifts": (
+        list[str],
+        Option("--shift", metavar="NAME=START", help="A shift's start, such as Day=08:00."),
+    ),
+    "missing": (list[str], Option(metavar="VALUE", help="A cell that means no value, such as -9999.")),
+    "good_quality": (list[str], Option(metavar="CODE", help="A quality code that means good.")),
+    "text_columns": (
+        list[str],
+        Option("--category", metavar="COL", help="Codes that only look like numbers."),
+    ),
+}
+Command = TypeVar("Command", bound=Callable[..., None])
 
-_NOT_SETTINGS = ("files", "sensor", "output", "json", "table", "html", "starter", "day_first", "month_first")
+_NOT_SETTINGS = (
+    "files",
+    "sensor",
+    "output",
+    "json",
+    "table",
+    "html",
+    "starter",
+    "reading",
+    "day_first",
+    "month_first",
+)
 _PAIRS = {
     "delay": "TAG=2h",
     "window": "TAG=30min",
@@ -55,8 +62,19 @@ _PAIRS = {
 }
 
 
+def with_reading(command: Command) -> Command:
+    """Give a command the options for reading files, in place of its `**reading`."""
+    own = list(signature(command).parameters.values())[:-1]
+    for name, (kind, option) in _READING.items():
+        command.__annotations__[name] = annotation = Annotated[kind | None, option]
+        own.append(Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=annotation))
+    vars(command)["__signature__"] = signature(command).replace(parameters=own)
+    return command
+
+
 def settings_from(arguments: Mapping[str, Any]) -> dict[str, Any]:
     """The recipe settings among a command's arguments, if the user gave them."""
+    arguments = {**arguments, **arguments["reading"]}
     settings = {
         name: _pairs(name, value) if name in _PAIRS else value
         for name, value in arguments.items()

@@ -12,23 +12,15 @@ from softassay.messages import say
 _MOST_REASONS = 5
 
 
+@options.with_reading
 def predict(
     sensor: Annotated[Path, Argument(metavar="NAME.sensor", help="A sensor that `fit` wrote.")],
     files: Annotated[list[Path], Argument(metavar="FILE...", help="Readings, with any lab results.")],
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="OUT.csv", help="Where to write.")
     ] = None,
-    time: options.Time = None,
-    sheet: options.Sheet = None,
-    encoding: options.Encoding = None,
-    day_first: options.DayFirst = False,
-    month_first: options.MonthFirst = False,
-    decimal: options.Decimal = None,
-    timezone: options.Timezone = None,
-    shifts: options.Shifts = None,
-    missing: options.Missing = None,
-    good_quality: options.GoodQuality = None,
     json: options.Json = False,
+    **reading: Any,
 ) -> None:
     """Estimate new rows, each with its interval, status and reason."""
     arguments = dict(locals())

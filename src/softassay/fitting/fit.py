@@ -32,6 +32,7 @@ from softassay.signals.gather import Gathered
 def fit_sensor(recipe: Recipe, gathered: Sequence[Gathered], progress: Progress) -> Sensor:
     numbered, gathered, category = number_categories(recipe, gathered)
     dataset = prepare(numbered, gathered)
+    del gathered  # The tables take as much memory again as the rows made from them.
     studies = [study for study in dataset.studies if not category or study.target.name != category.name]
     plans = [make_folds(study, dataset.groups, dataset.test_from) for study in studies]
     estimators, results, outlooks, validated, grader, grade = [], [], [], {}, None, None

@@ -148,6 +148,8 @@ def _run(
     log = replace(log, arrival=log.arrival - state.tracker.history.first)
     outset = Outset(history, len(state.tracker.history.clock) - 1, log, steps)
     estimate = roll_forward(replace(estimator, learned=known.learned), outlook, [outset])[0]
+    # Where a result is overdue, the sensor's own step has allowed for that and the roll has not.
+    estimate += first.estimate[0] - estimate[0] if first.overdue[0] else 0
 
     low, high = outlook.bounds(first.last_assay)
     trouble = _lasting(trouble, first.trouble, estimator, rows)
