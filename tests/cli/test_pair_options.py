@@ -6,7 +6,7 @@ from softassay.recipe.recipe import Recipe
 
 
 def settings(**given):
-    return settings_from({"day_first": False, "month_first": False, **given})
+    return settings_from({"reading": {"day_first": None, "month_first": None}, **given})
 
 
 @pytest.mark.parametrize(

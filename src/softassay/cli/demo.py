@@ -19,7 +19,7 @@ from softassay.plants import PLANTS, write_plant
 def demo(
     name: Annotated[
         str | None,
-        Argument(metavar="[PLANT]", help=f"To see its published method, one of: {', '.join(PLANTS)}."),
+        Argument(metavar="PLANT", help=f"To see its published method, one of: {', '.join(PLANTS)}."),
     ] = None,
     output: Annotated[
         Path, Option("--output", "-o", metavar="FOLDER", help="The plant gets a new folder in this one.")

@@ -15,7 +15,7 @@ _MODELS = "auto, linear, pls, trees, bp, adaptive-bp, lm, ga-bp, rbf or wavelet.
 
 @options.with_reading
 def fit(
-    files: Annotated[list[Path], Argument(metavar="FILE...", help="Data files, or one recipe (.toml).")],
+    files: Annotated[list[Path], Argument(metavar="FILE", help="Data files, or one recipe (.toml).")],
     target: Annotated[Names, Option(metavar="COL", help="The lab result to estimate. Repeatable.")] = None,
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="NAME.sensor", help="The report goes beside it.")

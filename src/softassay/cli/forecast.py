@@ -17,7 +17,7 @@ _DIGITS = 5
 @options.with_reading
 def forecast(
     sensor: Annotated[Path, Argument(metavar="NAME.sensor", help="A sensor that `fit` wrote.")],
-    files: Annotated[list[Path], Argument(metavar="FILE...", help="Readings and lab results up to now.")],
+    files: Annotated[list[Path], Argument(metavar="FILE", help="Readings and lab results up to now.")],
     steps: Annotated[int, Option(metavar="N", help="How many rows ahead.")],
     plan: Annotated[
         Path | None, Option(metavar="PLAN.csv", help="Future inputs, a row for each step. Others are held.")

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 @options.with_reading
 def inspect(
-    files: Annotated[list[Path], Argument(metavar="FILE...", help="Data files, or one recipe (.toml).")],
+    files: Annotated[list[Path], Argument(metavar="FILE", help="Data files, or one recipe (.toml).")],
     table: Annotated[
         Path | None, Option(metavar="OUT.csv", help="Write the table as it was understood.")
     ] = None,

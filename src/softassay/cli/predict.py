@@ -15,7 +15,7 @@ _MOST_REASONS = 5
 @options.with_reading
 def predict(
     sensor: Annotated[Path, Argument(metavar="NAME.sensor", help="A sensor that `fit` wrote.")],
-    files: Annotated[list[Path], Argument(metavar="FILE...", help="Readings, with any lab results.")],
+    files: Annotated[list[Path], Argument(metavar="FILE", help="Readings, with any lab results.")],
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="OUT.csv", help="Where to write.")
     ] = None,
