@@ -1,5 +1,6 @@
 """The command line. Each command loads what it needs when it runs, so that `--help` is instant."""
 
+import gc
 import io
 import sys
 from typing import Annotated, Any
@@ -61,4 +62,10 @@ def main() -> None:
         # A Windows pipe has the local code page, which may lack a character of some column's name.
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
-    app(prog_name="softassay")
+    # The libraries make a million objects that last to the end. Searching those for garbage, again and
+    # again while they load and once more at exit, took a fifth of a small job's time.
+    gc.set_threshold(200_000)
+    try:
+        app(prog_name="softassay")
+    finally:
+        gc.freeze()
