@@ -147,13 +147,18 @@ def _leaderboard(
     descriptions = {name: words for trial in trials for name, words in trial.descriptions.items()}
     blend, weights = estimator.learned.modes[-1].blend, defaultdict[str, float](float)
     for index, weight in zip(blend.members, blend.weights.tolist(), strict=True):
-        weights[estimator.members[index].name.rpartition("/")[0]] += weight
+        weights[_model_of(estimator.members[index].name)] += weight
     errors = {name: rmse(estimates - actual) for name, estimates in scored.members.items()}
     board: dict[str, Contender] = {}
     for name in sorted((name for name in errors if np.isfinite(errors[name])), key=errors.__getitem__):
-        model = name.rpartition("/")[0]
+        model = _model_of(name)
         board.setdefault(model, Contender(name, descriptions[name], errors[name], weights[model]))
     return tuple(board.values())
+
+
+def _model_of(member: str) -> str:
+    """Its family and its inputs, as far as its description tells them apart."""
+    return member.rpartition("/")[0].partition("+")[0]
 
 
 def _winner(leaderboard: Sequence[Contender]) -> Message:

@@ -21,7 +21,9 @@ def on_a_timetable(spans: Ints) -> bool:
     close to what was measured, and only give the future away if they are fed back before they end.
     """
     usual = np.median(spans) if len(spans) else 0
-    return bool(usual and ((2 * spans >= usual) & (spans <= 2 * usual)).mean() >= _SHARE_ON_TIMETABLE)
+    # By time and not by count, since compression leaves many short lines and a few very long ones.
+    ordinary = spans[np.abs(spans - usual) <= usual / 4]
+    return bool(usual and ordinary.sum() >= _SHARE_ON_TIMETABLE * spans.sum())
 
 
 def line_spans(values: Floats, clock: Ints) -> Ints:
