@@ -62,8 +62,7 @@ def main() -> None:
         # A Windows pipe has the local code page, which may lack a character of some column's name.
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
-    # The libraries make a million objects that last to the end. Searching those for garbage, again and
-    # again while they load and once more at exit, took a fifth of a small job's time.
+    # The libraries' objects last to the end, so searching them for garbage only slows a short command.
     gc.set_threshold(200_000)
     try:
         app(prog_name="softassay")

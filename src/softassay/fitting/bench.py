@@ -52,6 +52,7 @@ class Bench:
         self.costly: set[str] = set()
         self._costly_signals: set[int] = set()
         self._priors: dict[str, Prior] = {}
+        self._ridges: dict[str, LinearModel] = {}
         self._outputs: dict[str, Ints] = {}
 
         conditioning, lab = self.tracker.conditioning, self.tracker.lab
@@ -127,7 +128,9 @@ class Bench:
         return np.sqrt(self.prior(view).variances) * self.data(view)[0].std(axis=0)
 
     def ridge(self, view: View) -> LinearModel:
-        return fit_ridge(*self.data(view), self.prior(view), self.signs[view.columns])
+        if view.name not in self._ridges:
+            self._ridges[view.name] = fit_ridge(*self.data(view), self.prior(view), self.signs[view.columns])
+        return self._ridges[view.name]
 
     def linear(self, view: View) -> Ints:
         """The column of the view's ridge model."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from softassay.arrays import Floats, Ints
 from softassay.errors import InputError
+from softassay.fitting.bench import NONE
 from softassay.fitting.design import FIRST_BAND, Design
 from softassay.fitting.hidden_size import train_sized
 from softassay.fitting.samples import Samples
@@ -31,7 +32,6 @@ NETWORK_STEPS: dict[str, StepRule] = {"adaptive-bp": "reinforced", "bp": "fixed"
 _MOST_ROWS = 5000
 _ENOUGH_TO_HOLD_BACK = 150
 _TREES = 60
-_NONE = np.empty(0, np.int64)
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class TrainedClassifier:
     def outputs(self, samples: Samples, at: Ints) -> Floats:
         features = features_at(samples.study, self.estimator.tracker, at)[0]
         signals = all_signals(features, self.estimator.stages)
-        return np.column_stack([signals[:, member.fixed].sum(axis=1) for member in self.estimator.members])
+        return np.column_stack([member.fixed_part(signals) for member in self.estimator.members])
 
 
 def train_grades(
@@ -72,7 +72,7 @@ def train_grades(
         models += [_one_against_rest(X, 1.0 * (classes == each), recipe) for each in range(len(seen))]
     stages = tuple(Stage(np.arange(1, tracker.width), model) for model in models)
     members = tuple(
-        Member(name, tracker.width + np.flatnonzero(seen == grade), _NONE, False)
+        Member(name, tracker.width + np.flatnonzero(seen == grade), NONE, False)
         for grade, name in enumerate(samples.grades)
     )
     # The outputs are read from the members themselves, so the blend and its interval are only placeholders.
@@ -87,8 +87,8 @@ def train_grades(
             ),
         ),
     )
-    warm_up = int(tracker.windows[:, 2].max()) - 1
-    estimator = Estimator(tracker, stages, members, learned, samples.study.layout.timed, _NONE, warm_up)
+    warm_up = tracker.reach - 1
+    estimator = Estimator(tracker, stages, members, learned, samples.study.layout.timed, NONE, warm_up)
     return TrainedClassifier(estimator, X, classes, network, designs)
 
 

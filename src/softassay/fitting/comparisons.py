@@ -7,13 +7,13 @@ import numpy as np
 
 from softassay.arrays import Floats
 from softassay.fitting.hidden_size import train_sized
-from softassay.fitting.scores import hits, rmse
+from softassay.fitting.scores import hit_rates, rmse
 from softassay.fitting.selection import features_at
 from softassay.fitting.splits import Fold
 from softassay.fitting.training import Trained
 from softassay.messages import say
 from softassay.models.networks import NetworkModel
-from softassay.results import Hit, StartScores, Training
+from softassay.results import StartScores, Training
 
 Rows = tuple[Floats, Floats]
 
@@ -62,11 +62,6 @@ def start_errors(trained: Trained, fold: Fold) -> Floats:
 
 def start_scores(errors: Sequence[Floats], tolerances: Sequence[float]) -> tuple[StartScores, ...]:
     return tuple(
-        StartScores(
-            start,
-            rmse(own),
-            float(np.abs(own).max()),
-            tuple(Hit(tolerance, float(hits(own, tolerance).mean())) for tolerance in tolerances),
-        )
+        StartScores(start, rmse(own), float(np.abs(own).max()), hit_rates(own, tolerances))
         for start, own in zip(("genetic", "random"), np.hstack(errors), strict=True)
     )

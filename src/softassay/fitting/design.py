@@ -12,14 +12,13 @@ from softassay.errors import InputError
 from softassay.fitting.delays import Finding, cell_edges, find_delays
 from softassay.fitting.orders import Orders, Window, find_orders
 from softassay.fitting.planning import on_clock
-from softassay.fitting.scaling import learn_conditioning
+from softassay.fitting.scaling import conditioned, learn_conditioning
 from softassay.fitting.simulating import MOST_CHANNELS, fit_simulator, wants_simulator
 from softassay.fitting.study import Study, fences
 from softassay.messages import Message, say
 from softassay.models.regression import autocorrelation
 from softassay.results import SelectionStep
 from softassay.signals.conditioning import Conditioning
-from softassay.signals.history import History
 from softassay.signals.lab_log import LabInputs
 from softassay.signals.lineup import usual_step
 from softassay.signals.tracker import Tracker
@@ -117,11 +116,6 @@ def design_features(study: Study, inputs: Sequence[str], train: Ints, check: Cal
         windows = np.vstack([windows, [len(conditioning.column), 0, 1]])
     tracker = Tracker(layout.timebase, conditioning, windows, study.timing, lab, centre, scale, simulator)
     return Design(tracker, kinds, findings, edges, standard, limits, orders)
-
-
-def conditioned(study: Study, conditioning: Conditioning, part: slice) -> History:
-    channels = conditioning.apply(conditioning.start(), study.rows[part])[1]
-    return History.empty(len(channels)).extended(study.layout.timebase, study.rows[part], channels)
 
 
 def _lags(study: Study, settings: dict[str, int | timedelta], name: str) -> int | None:

@@ -6,11 +6,12 @@ from typing import Literal
 import numpy as np
 
 from softassay.arrays import Floats, Ints
-from softassay.fitting.design import FIRST_BAND, conditioned
+from softassay.fitting.design import FIRST_BAND
 from softassay.fitting.planning import on_clock
+from softassay.fitting.scaling import conditioned
+from softassay.fitting.scores import rmse
 from softassay.fitting.training import Trained
 from softassay.messages import Message, say
-from softassay.messages.figures import spell_clock
 from softassay.models.dynamic import RESTART
 from softassay.results import Influence
 from softassay.sensor.estimator import Estimator
@@ -31,7 +32,7 @@ class _Probe:
 def influences(trained: Trained, estimator: Estimator, error: float) -> tuple[tuple[Influence, ...], float]:
     """For each input, and the share of recent lab results."""
     probes = {name: _probe(trained, estimator, index) for index, name in enumerate(estimator.inputs)}
-    sizes = {name: float(np.sqrt(np.mean(probe.moves**2))) for name, probe in probes.items()}
+    sizes = {name: rmse(probe.moves) for name, probe in probes.items()}
     from_lab = _lab_movement(trained, estimator)
     total = sum(sizes.values()) + from_lab + 1e-300
     units = {column.name: column.unit for column in trained.study.layout.columns}
@@ -74,7 +75,7 @@ def warm_up(trained: Trained, estimator: Estimator, error: float) -> int:
             steps = np.tile([RESTART, *[1] * reach], len(at))
             outputs = simulator.run(simulator.start(), history.channels[:, rows], steps)[1]
             cold[:, len(tracker.windows)] = outputs[reach :: reach + 1]
-        if np.sqrt(np.mean((estimator.settled(cold) - warm) ** 2)) <= _WARM * error:
+        if rmse(estimator.settled(cold) - warm) <= _WARM * error:
             return int(reach)
     return int(reaches[-1])
 
@@ -140,7 +141,7 @@ def _lab_movement(trained: Trained, estimator: Estimator) -> float:
         return 0.0
     moved = trained.sample.copy()
     moved[:, -len(lab.bands) :] += 1
-    return float(np.sqrt(np.mean((estimator.settled(moved) - estimator.settled(trained.sample)) ** 2)))
+    return rmse(estimator.settled(moved) - estimator.settled(trained.sample))
 
 
 def _direction(
@@ -161,13 +162,9 @@ def _timing(trained: Trained, name: str, near: int, far: int) -> Message | None:
         return None
     if finding and finding.window is None:
         return say("verdict.no_delay_shown")
-    timed = layout.timed and not layout.timebase.by_rows
-    step = layout.timebase.step if timed else 1
     # Lags count from the estimate, and delays from the sample, which is a horizon later.
     ahead = on_clock(trained.study.recipe.horizon or 0, layout.timebase) / layout.timebase.step
-    newest, middle, oldest = (
-        spell_clock((lag + ahead) * step, timed) for lag in (near, (near + far - 1) / 2, far - 1)
-    )
+    newest, middle, oldest = (layout.spell_lags(lag + ahead) for lag in (near, (near + far - 1) / 2, far - 1))
     when = say("verdict.delayed", delay=middle) if far + ahead > 1 else say("verdict.at_once")
     if far - near > 1:
         when = say("verdict.averaged", when=when, newest=newest, oldest=oldest)

@@ -6,6 +6,7 @@ import numpy as np
 
 from softassay.arrays import Floats, Ints
 from softassay.fitting.replay import Replayed
+from softassay.fitting.scores import rmse
 from softassay.fitting.specs import fit_spec
 from softassay.fitting.splits import Fold
 from softassay.fitting.study import Study, fences
@@ -23,8 +24,6 @@ _MOST_OUTSETS = 40
 """In each scored stretch."""
 _FEWEST_ERRORS = 10
 _MOST_CELLS = 4_000_000
-_SETTLING = 5
-"""A simulator remembers this many times as far back as the windows reach."""
 
 
 def rhythm(study: Study) -> tuple[int, int]:
@@ -59,9 +58,8 @@ def measure_outlook(
         width = max(
             [float(np.quantile(np.abs(own[at]), level)), *(each.half_width for each in horizons[-1:])]
         )
-        sizes = (float(np.sqrt(np.mean(errors[at] ** 2))) for errors in (own, held))
-        seconds = ahead * study.layout.timebase.step / 1e6 if _evenly_timed(study) else None
-        horizons.append(Horizon(int(ahead), seconds, next(sizes), next(sizes), width, int(at.sum())))
+        seconds = ahead * study.layout.timebase.step / 1e6 if study.layout.evenly_timed else None
+        horizons.append(Horizon(int(ahead), seconds, rmse(own[at]), rmse(held[at]), width, int(at.sum())))
     measured = (
         np.array([each.steps for each in horizons], np.int64),
         np.array([each.half_width for each in horizons]),
@@ -70,17 +68,12 @@ def measure_outlook(
     return Outlook(interval, wait, bare.low, bare.high, *measured, spec), tuple(horizons)
 
 
-def _evenly_timed(study: Study) -> bool:
-    return study.layout.timed and not study.layout.timebase.by_rows
-
-
 def _errors(
     study: Study, fold: Fold, replay: Replayed, trial: Estimator, outlook: Outlook, count: int
 ) -> Iterator[Floats]:
     """For each outset: the steps, the forecast's errors there, and those of the last known value."""
     tracker, pairs, test, timeline = trial.tracker, study.pairs, fold.test, study.timeline
-    ahead, back = (count + 1) * outlook.interval, int(tracker.windows[:, 2].max()) + outlook.wait + 1
-    back *= _SETTLING if tracker.simulator else 1
+    ahead, back = (count + 1) * outlook.interval, (tracker.reach + outlook.wait + 1) * tracker.settling
     most = min(_MOST_OUTSETS, max(_MOST_CELLS // ((ahead + back) * len(tracker.conditioning.column)), 8))
     starts = np.unique(np.linspace(0, len(test) - 2, most).astype(np.int64)) if len(test) > 1 else test[:0]
     depth = tracker.lab.depth + outlook.wait // outlook.interval + 1 if tracker.lab else 0
@@ -136,7 +129,7 @@ def _log(
     tracker, at = trial.tracker, study.pairs.row[known] - first
     followed = np.empty((len(known), 0))
     if tracker.lab and len(tracker.lab.followed):
-        near = max(int(at[0]) - int(tracker.windows[:, 2].max()) - 1, 0)
+        near = max(int(at[0]) - tracker.reach - 1, 0)
         part = _held(history, near, int(at[-1]), 0, tracker.timebase.step)
         followed = part.window_means(tracker.timebase.step, tracker.windows[tracker.lab.followed], at - near)
     arrival = np.maximum.accumulate(study.pairs.arrival[known]) - begin

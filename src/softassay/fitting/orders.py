@@ -7,9 +7,9 @@ import numpy as np
 
 from softassay.arrays import Floats, Ints
 from softassay.fitting.f_test import LONGEST_ORDER, Term, identify
+from softassay.fitting.scaling import conditioned
 from softassay.fitting.study import Study
 from softassay.signals.conditioning import Conditioning
-from softassay.signals.history import History
 
 Window = tuple[int, int]
 _MOST_LAGS = 61
@@ -59,9 +59,7 @@ def find_orders(
     sound = np.flatnonzero((run >= LONGEST_ORDER * width) & (np.arange(len(y)) >= LONGEST_ORDER))
     sound = (sound if 2 * len(sound) > len(y) else np.arange(len(y)))[-_MOST_ASSAYS:]
     first = max(int(pairs.row[sound].min()) - 2 * count * width, 0)
-    rows = study.rows[first : int(pairs.row.max()) + 1]
-    channels = conditioning.apply(conditioning.start(), rows)[1]
-    history = History.empty(len(names)).extended(study.layout.timebase, rows, channels)
+    history = conditioned(study, conditioning, slice(first, int(pairs.row.max()) + 1))
 
     def means(windows: list[tuple[int, int, int]]) -> Floats:
         return history.window_means(

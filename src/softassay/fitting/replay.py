@@ -74,10 +74,7 @@ def _replay(study: Study, fold: Fold, estimator: Estimator, past: Replayed) -> R
     """Just as `predict` would: from empty buffers, begun early enough to fill them."""
     tracker, pairs, position = estimator.tracker, study.pairs, study.timeline.position
     lead = pairs.row[fold.train[-(tracker.lab.depth + 1) :]] if tracker.lab else pairs.row[fold.test[:1]]
-    earliest = (
-        position[lead.min()]
-        - (tracker.windows[:, 2].max() + 1) * (5 if tracker.simulator else 1) * study.layout.timebase.step
-    )
+    earliest = position[lead.min()] - (tracker.reach + 1) * tracker.settling * study.layout.timebase.step
     first = max(int(np.searchsorted(position, earliest)) - 1, 0) if study.layout.ordered else 0
     rows = study.rows[first : int(pairs.row[fold.test].max()) + 1]
     events = study.events[(study.events.sampled >= rows.clock[0]) & (study.events.sampled <= rows.clock[-1])]

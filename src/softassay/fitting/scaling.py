@@ -8,6 +8,7 @@ import numpy as np
 from softassay.arrays import Floats, Ints
 from softassay.fitting.study import Study, fences
 from softassay.signals.conditioning import Conditioning
+from softassay.signals.history import History
 
 _SAMPLE = 5000
 _SHRINKAGE = 0.01
@@ -60,6 +61,11 @@ def learn_conditioning(study: Study, names: Sequence[str], span: Ints, labelled:
         persistence=persistence,
         precision=precision,
     )
+
+
+def conditioned(study: Study, conditioning: Conditioning, part: slice) -> History:
+    channels = conditioning.apply(conditioning.start(), study.rows[part])[1]
+    return History.empty(len(channels)).extended(study.layout.timebase, study.rows[part], channels)
 
 
 def _scaled(study: Study, name: str, span: Ints, labelled: Ints) -> _Scaled | None:

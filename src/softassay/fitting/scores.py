@@ -20,6 +20,10 @@ def hits(errors: Floats, tolerance: float) -> Flags:
     return np.abs(errors) <= tolerance * (1 + 1e-9)
 
 
+def hit_rates(errors: Floats, tolerances: Sequence[float]) -> tuple[Hit, ...]:
+    return tuple(Hit(tolerance, float(hits(errors, tolerance).mean())) for tolerance in tolerances)
+
+
 def score(actual: Floats, estimate: Floats, half_width: Floats, tolerances: Sequence[float]) -> Scores:
     errors = estimate - actual
     return Scores(
@@ -27,7 +31,7 @@ def score(actual: Floats, estimate: Floats, half_width: Floats, tolerances: Sequ
         mae=float(np.abs(errors).mean()),
         r2=float(1 - np.mean(errors**2) / actual.var()) if np.ptp(actual) else None,
         max_error=float(np.abs(errors).max()),
-        hits=tuple(Hit(tolerance, float(hits(errors, tolerance).mean())) for tolerance in tolerances),
+        hits=hit_rates(errors, tolerances),
         coverage=float(np.mean(np.abs(errors) <= half_width)),
         interval_width=float(2 * half_width.mean()),
     )

@@ -25,7 +25,7 @@ _MOST_LISTED = 300
 def found_timing(sensor: Sensor) -> dict[str, dict[str, int | str]]:
     """The settings `delay` and `window` of the inputs whose delay the data pins down, if any is late."""
     layout = sensor.layout
-    step = timedelta(microseconds=layout.timebase.step) if layout.timed and not layout.timebase.by_rows else 1
+    step = timedelta(microseconds=layout.timebase.step) if layout.evenly_timed else 1
     # The F-test's lags each have their own weight, which no window can state.
     targets = [target for target in sensor.result.targets if target.skill and not target.lag_tests]
     influences = (each for target in targets for each in target.influences)

@@ -13,7 +13,6 @@ from softassay.fitting.splits import Fold
 from softassay.fitting.study import Study
 from softassay.fitting.training import Trained
 from softassay.messages import Message, say
-from softassay.messages.figures import spell_clock
 from softassay.results import LagTest, TargetResult
 
 
@@ -56,10 +55,7 @@ def _with_lag_tests(result: TargetResult, study: Study, orders: Orders) -> Targe
 def _timing(study: Study, lags: range) -> Message:
     if not lags:
         return say("methods.no_lag")
-    timed = study.layout.timed and not study.layout.timebase.by_rows
-    first, last = (
-        spell_clock(lags[end] * (study.layout.timebase.step if timed else 1), timed) for end in (0, -1)
-    )
+    first, last = study.layout.spell_lags(lags[0]), study.layout.spell_lags(lags[-1])
     if len(lags) == 1:
         return say("verdict.delayed" if lags[0] else "verdict.at_once", delay=first)
     return say("methods.lag_range" if lags[0] else "methods.lags_from_now", first=first, last=last)

@@ -159,7 +159,7 @@ class Estimator:
         total = np.zeros(len(features))
         for index, weight in zip(blend.members, blend.weights, strict=True):
             member, head = self.members[index], self.learned.heads[index]
-            total += weight * signals[:, member.fixed].sum(axis=1)
+            total += weight * member.fixed_part(signals)
             total += weight * signals[:, member.adaptive] @ head.weights if head else 0
         return self.tracker.centre + self.tracker.scale * total
 
@@ -187,7 +187,7 @@ class Estimator:
         signals = all_signals(tracked.features, self.stages)
         followed = []
         for index, (member, head) in enumerate(zip(self.members, heads, strict=True)):
-            estimates = signals[:, member.fixed].sum(axis=1)
+            estimates = member.fixed_part(signals)
             if head:
                 own = trusted if member.reads_lab else lessons
                 inputs, targets = signals.take(member.adaptive, axis=1), own.value - estimates[own.at]

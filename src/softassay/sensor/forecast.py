@@ -13,12 +13,11 @@ from softassay.arrays import Codes, Flags, Ints
 from softassay.errors import InputError
 from softassay.history.table import Table
 from softassay.messages import say
-from softassay.results import FitResult, Horizon, Status
+from softassay.results import FitResult, Horizon
 from softassay.sensor.estimator import Estimates, Estimator, EstimatorState
 from softassay.sensor.grades import Grader
-from softassay.sensor.output import estimate_columns, flagged, status_columns, with_runaways_flagged
+from softassay.sensor.output import estimates_frame, flagged
 from softassay.sensor.rollout import Outlook, Outset, roll_forward
-from softassay.sensor.status import judge
 from softassay.signals.block import Assays, Block, Rows
 from softassay.signals.cleaning import CleaningState, clean
 from softassay.signals.conditioning import Trouble
@@ -78,13 +77,8 @@ class Forecaster:
         names = [target.name for target in layout.targets]
         runs = [_run(*each, rows) for each in zip(self.estimators, self.outlooks, states, strict=False)]
         results = [result for result, _ in runs]
-        by_target = dict(zip(names, results, strict=True))
-        judgement = judge(names, self.estimators, results, rows.down)
-        columns = estimate_columns(by_target, rows.down)
-        if grader := self._grader():
-            columns |= grader.columns(by_target, results[-1], rows.down, judgement.status == Status.BAD)
-        frame = pl.DataFrame(labels | columns | status_columns(judgement))
-        frame = with_runaways_flagged(frame, by_target, self.estimators, rows.down)
+        estimates = estimates_frame(names, self.estimators, results, self._grader(), rows.down)
+        frame = pl.DataFrame(labels | estimates.to_dict())
         for name, (_, at_bound) in zip(names, runs, strict=True):
             frame = flagged(frame, pl.Series(at_bound), say("forecast.at_bound", names=name))
         for target in self.result.targets:
@@ -129,7 +123,7 @@ def _lasting(trouble: Codes, first: Codes, estimator: Estimator, rows: Rows) -> 
     still_stuck = (first == Trouble.STUCK) & np.logical_and.accumulate(values == values[:, :1], axis=1)
     trouble[(trouble == Trouble.STUCK) & ~still_stuck] = Trouble.NONE
     # A bad earlier reading matters for as long as a window may reach back to it.
-    reach = trouble[:, : int(estimator.tracker.windows[:, 2].max(initial=0))]
+    reach = trouble[:, : estimator.tracker.reach]
     reach[(first == Trouble.EARLIER) & (reach == Trouble.NONE)] = Trouble.EARLIER
     trouble[:, :1] = first
     return trouble

@@ -66,6 +66,9 @@ class Member:
     def needs_lab(self) -> bool:
         return self.reads_lab or len(self.adaptive) > 0
 
+    def fixed_part(self, signals: Floats) -> Floats:
+        return signals[:, self.fixed].sum(axis=1)
+
 
 def all_signals(features: Floats, stages: tuple[Stage, ...]) -> Floats:
     filled = features.shape[1]

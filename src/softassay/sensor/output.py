@@ -14,14 +14,35 @@ from softassay.messages import Message, say
 from softassay.recipe.sources import ReadOptions
 from softassay.results import Status
 from softassay.sensor.estimator import Estimates, Estimator
-from softassay.sensor.status import Judgement, withheld
+from softassay.sensor.grades import Grader
+from softassay.sensor.status import Judgement, judge, withheld
 from softassay.signals.heats import Joined, keys_of
 
 _ROW = "position given"
 _STATUS_NAMES = [status.name.lower() for status in Status]
 
 
-def estimate_columns(results: Mapping[str, Estimates], down: Flags) -> dict[str, pl.Series]:
+def estimates_frame(
+    targets: Sequence[str],
+    estimators: Sequence[Estimator],
+    results: Sequence[Estimates],
+    grader: Grader | None,
+    down: Flags,
+) -> pl.DataFrame:
+    """There is an estimator and a result for each target, and then a classifier's if there is one."""
+    by_target = dict(zip(targets, results, strict=False))
+    judgement = judge([*targets, "grade"][: len(results)], estimators, results, down)
+    columns = _estimate_columns(by_target, down)
+    if grader:
+        columns |= grader.columns(by_target, results[-1], down, judgement.status == Status.BAD)
+    frame = pl.DataFrame(columns | _status_columns(judgement))
+    for name, estimator, result in zip(targets, estimators, results, strict=False):
+        if (far := estimator.far_out(result) & ~withheld(result, down)).any():
+            frame = flagged(frame, pl.Series(far), say("methods.far_out", names=name))
+    return frame
+
+
+def _estimate_columns(results: Mapping[str, Estimates], down: Flags) -> dict[str, pl.Series]:
     columns = {}
     for name, result in results.items():
         absent = withheld(result, down)
@@ -30,21 +51,12 @@ def estimate_columns(results: Mapping[str, Estimates], down: Flags) -> dict[str,
     return columns
 
 
-def status_columns(judgement: Judgement) -> dict[str, pl.Series]:
+def _status_columns(judgement: Judgement) -> dict[str, pl.Series]:
     reasons = ["; ".join(map(str, messages)) or None for messages in judgement.reasons]
     return {
         "status": pl.Series(_STATUS_NAMES).gather(judgement.status),
         "reason": pl.Series(reasons, dtype=pl.String).gather(judgement.reason),
     }
-
-
-def with_runaways_flagged(
-    estimates: pl.DataFrame, results: Mapping[str, Estimates], estimators: Sequence[Estimator], down: Flags
-) -> pl.DataFrame:
-    for (name, result), estimator in zip(results.items(), estimators, strict=True):
-        if (far := estimator.far_out(result) & ~withheld(result, down)).any():
-            estimates = flagged(estimates, pl.Series(far), say("methods.far_out", names=name))
-    return estimates
 
 
 def flagged(estimates: pl.DataFrame, rows: pl.Expr | pl.Series, why: Message) -> pl.DataFrame:

@@ -11,22 +11,19 @@ import polars as pl
 from softassay.arrays import require
 from softassay.messages import Progress, quietly, say
 from softassay.recipe.recipe import Recipe, validated
-from softassay.results import FitResult, Status
+from softassay.results import FitResult
 from softassay.sensor.estimator import Estimator, EstimatorState
 from softassay.sensor.forecast import Forecaster
 from softassay.sensor.grades import Grader
 from softassay.sensor.output import (
     as_given,
     by_heat,
-    estimate_columns,
+    estimates_frame,
     in_zone,
     labelled,
     same_kind,
-    status_columns,
-    with_runaways_flagged,
 )
 from softassay.sensor.rollout import Outlook
-from softassay.sensor.status import judge
 from softassay.sensor.storage import read_archive, write_archive
 from softassay.signals.block import Block, Readings
 from softassay.signals.cleaning import CleaningState, clean
@@ -171,11 +168,5 @@ class Sensor:
             )
             states.append(own_state)
             results.append(result)
-        by_target = dict(zip(self.targets, results, strict=False))
-        judgement = judge([*self.targets, "grade"][: len(results)], self._running, results, rows.down)
-        columns = estimate_columns(by_target, rows.down)
-        if self.grader:
-            columns |= self.grader.columns(by_target, results[-1], rows.down, judgement.status == Status.BAD)
-        columns |= status_columns(judgement)
-        frame = with_runaways_flagged(pl.DataFrame(columns), by_target, self.estimators, rows.down)
+        frame = estimates_frame(self.targets, self._running, results, self.grader, rows.down)
         return State(cleaning, tuple(states), state.waiting), frame

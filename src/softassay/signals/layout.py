@@ -9,6 +9,8 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from softassay.arrays import require
+from softassay.messages import Message
+from softassay.messages.figures import spell_clock
 from softassay.signals.expressions import Expression
 
 
@@ -214,6 +216,14 @@ class Layout:
     @cached_property
     def levels(self) -> dict[str, tuple[str, ...]]:
         return {column.name: column.levels for column in self.columns if column.levels}
+
+    @property
+    def evenly_timed(self) -> bool:
+        """A lag is then a length of time, and not just a row."""
+        return self.timed and not self.timebase.by_rows
+
+    def spell_lags(self, lags: float) -> Message:
+        return spell_clock(lags * (self.timebase.step if self.evenly_timed else 1), self.evenly_timed)
 
     def needed_for(self, inputs: Collection[str]) -> set[str]:
         """The inputs, and all that they and the downtime condition are worked out from."""

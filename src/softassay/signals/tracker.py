@@ -92,6 +92,16 @@ class Tracker:
     def width(self) -> int:
         return 1 + len(self.windows) + (len(self.lab.followed) + len(self.lab.bands) if self.lab else 0)
 
+    @property
+    def reach(self) -> int:
+        """How many lags back its windows go."""
+        return int(self.windows[:, 2].max())
+
+    @property
+    def settling(self) -> int:
+        """How many times that far it must run before its start is forgotten. A simulator takes longer."""
+        return 5 if self.simulator else 1
+
     def start(self) -> TrackerState:
         none = np.empty(0, np.int64)
         log = LabLog(none, none, np.empty(0), np.empty((0, len(self.lab.followed) if self.lab else 0)))
@@ -133,7 +143,7 @@ class Tracker:
         features[:, 1 + len(self.windows) :] = lab_inputs
         overdue = self.lab.overdue(log, numbers, position) if self.lab else np.zeros(len(at))
         began = history.position[np.maximum(history.start[at] - history.first, 0)]
-        run = np.minimum((position - began) // self.timebase.step, self._reach)
+        run = np.minimum((position - began) // self.timebase.step, self.reach)
         arrivals = Arrivals(pairs.value, pairs.key, answers, np.searchsorted(at, pairs.arrival), believed)
         trouble, doubt = trouble if wanted is None else trouble[:, wanted], self._doubt(history, slack, asked)
         arrived = np.searchsorted(pairs.arrival, at, side="right")
@@ -171,10 +181,6 @@ class Tracker:
     def _channels(self) -> int:
         return len(self.conditioning.column) + (self.simulator is not None)
 
-    @property
-    def _reach(self) -> int:
-        return int(self.windows[:, 2].max())
-
     def _doubt(self, history: History, slack: Singles, at: Ints) -> Floats:
         step, windows = self.timebase.step, self.windows[np.flatnonzero(self.effects)]
         # A row that stands in for absent ones is out by as much as its channel moves in that many steps.
@@ -202,7 +208,7 @@ class Tracker:
         history = state.history
         last = np.array([len(history.clock) - 1])
         oldest = max(int((self.timing.oldest_awaited(history, last) if self.lab else last)[0]), 0)
-        earliest = history.position[oldest] - (self._reach + 1) * self.timebase.step
+        earliest = history.position[oldest] - (self.reach + 1) * self.timebase.step
         keep = max(int(np.searchsorted(history.position, earliest)) - 1, 0)
         known = int(np.searchsorted(state.log.arrival, history.first + oldest, side="right"))
         log = state.log[np.arange(max(known - self.lab.depth, 0), len(state.log))] if self.lab else state.log
