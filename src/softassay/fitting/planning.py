@@ -12,7 +12,8 @@ import polars as pl
 from softassay.arrays import Floats, Ints
 from softassay.errors import InputError
 from softassay.fitting.bounds import plain_column
-from softassay.fitting.roles import DAY, Role, at_midnight, role_of
+from softassay.fitting.roles import Role, at_midnight, role_of
+from softassay.history.dates import DAY, SECOND
 from softassay.history.table import Table
 from softassay.recipe.recipe import Recipe, Source
 from softassay.recipe.spans import microseconds, rows_of
@@ -25,7 +26,6 @@ from softassay.signals.lineup import fastest, reported_results, usual_step
 
 _NEARLY_ALL = 0.9
 _STEPS_IN_A_GAP = 6
-_SECOND = 1_000_000
 
 
 def plan_layout(
@@ -209,7 +209,7 @@ def _target(name: str, role: Role, recipe: Recipe, timebase: Timebase, timed: bo
         delay = on_clock(recipe.lab_delay or 0, timebase)
     elif timed and rows_of(recipe.lab_delay) and not reported and not role.is_daily:
         # Rows with one time stamp must not serve each other. Those that share only a date follow each other.
-        delay = min(timebase.step // 4, _SECOND)
+        delay = min(timebase.step // 4, SECOND)
     line = round(np.average(lines, weights=lines)) if len(lines) and recipe.lab_delay else 0
     compressed = line > on_clock(recipe.lab_delay or 0, timebase)
     return Target(

@@ -13,6 +13,7 @@ from softassay.fitting.bounds import plain_column
 from softassay.fitting.derived_targets import check_peaks
 from softassay.fitting.naming import listed
 from softassay.fitting.study import FEWEST_ASSAYS
+from softassay.history.dates import DAY
 from softassay.history.matching import lookup
 from softassay.history.names import names_a
 from softassay.history.table import Table, Times
@@ -27,7 +28,6 @@ from softassay.signals.kinds import shared_columns
 from softassay.signals.layout import spell_moment
 from softassay.signals.lineup import check_zones, home_of, lab_of, table_step, usual_step, with_formula
 
-DAY = 86_400_000_000
 MOST_LEVELS = 50
 _FEWEST_READINGS = 5
 _FEWEST_MOVES = 20

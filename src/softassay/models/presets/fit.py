@@ -25,7 +25,7 @@ class NetworkFit:
     generation) after a genetic start.
     """
     covariance: Floats | None = None
-    """For `rbf`, with which `rls_update` can go on learning the output weights and, last, their bias."""
+    """For `rbf`, with which a sensor's head goes on learning the output weights and, last, their bias."""
     forgetting: float = 1.0
 
     @property
