@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from softassay.cli import demo, fit, forecast, inspect, predict
+from softassay.cli import advise, demo, export, fit, forecast, inspect, predict, serve, ui
 from softassay.cli.terminal import BAD_INPUT, print_json
 from softassay.messages import say
 
@@ -36,8 +36,8 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (demo.demo, inspect.inspect, fit.fit, predict.predict, forecast.forecast):
-    app.command()(command)
+for module in (demo, inspect, fit, predict, forecast, advise, export, serve, ui):
+    app.command()(getattr(module, module.__name__.rpartition(".")[2]))
 
 
 def _show_version(asked: bool) -> None:

@@ -56,6 +56,9 @@ def fit(
         str | None, Option(metavar="METHOD", help="f-test (default for wavelet) or scan.")
     ] = None,
     effort: Annotated[str | None, Option(metavar="LEVEL", help="quick, normal or thorough.")] = None,
+    portable: Annotated[
+        bool, Option("--portable", help="Keep to what `export` can write whole, and show what that costs.")
+    ] = False,
     seed: Annotated[int | None, Option(metavar="N", help="The same seed gives the same sensor.")] = None,
     level: Annotated[float | None, Option(metavar="SHARE", help="Of the interval. Default: 0.9.")] = None,
     horizon: Annotated[str | None, Option(metavar="SPAN", help="How far ahead to estimate.")] = None,

@@ -1,23 +1,30 @@
 """The catalogue of all that softassay says: a message is a code with parameters until it is shown."""
 
 import tomllib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.resources import files
-from typing import Any
+from typing import Any, Literal
+
+Language = Literal["en", "zh"]
+_language: ContextVar[Language] = ContextVar("language", default="en")
 
 
 @dataclass(frozen=True)
 class Message:
-    """`code` is `area.key`: the entry `key` of `en/area.toml`, a `str.format` template."""
+    """`code` is `area.key`: the entry `key` of `<language>/area.toml`, a `str.format` template."""
 
     code: str
     params: Mapping[str, Any] = field(default_factory=dict)
 
     def __str__(self) -> str:
         area, key = self.code.split(".")
-        return _templates(area)[key].format_map({name: _spelled(v) for name, v in self.params.items()})
+        return _templates(_language.get(), area)[key].format_map(
+            {name: _spelled(v) for name, v in self.params.items()}
+        )
 
 
 Progress = Callable[[float, Message], None]
@@ -26,6 +33,16 @@ Progress = Callable[[float, Message], None]
 
 def quietly(share: float, doing: Message) -> None:
     """The `Progress` that shows nothing."""
+
+
+@contextmanager
+def speaking(language: Language) -> Iterator[None]:
+    """Within this block, messages are worded in this language."""
+    token = _language.set(language)
+    try:
+        yield
+    finally:
+        _language.reset(token)
 
 
 def say(code: str, **params: Any) -> Message:
@@ -41,5 +58,5 @@ def _spelled(value: Any) -> Any:
 
 
 @cache
-def _templates(area: str) -> dict[str, str]:
-    return tomllib.loads((files(__name__) / "en" / f"{area}.toml").read_text(encoding="utf-8"))
+def _templates(language: Language, area: str) -> dict[str, str]:
+    return tomllib.loads((files(__name__) / language / f"{area}.toml").read_text(encoding="utf-8"))

@@ -89,6 +89,8 @@ class Recipe(ReadOptions):
 
     model: ModelName = "auto"
     effort: Effort = "normal"
+    portable: bool = False
+    """Keep to what can be exported whole."""
     network: NetworkSettings = NetworkSettings()
     selection: Literal["stepwise", "none"] | None = None
     """Forward selection and then backward elimination of inputs. By default only `adaptive-bp` has it."""

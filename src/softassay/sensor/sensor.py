@@ -25,6 +25,7 @@ from softassay.sensor.output import (
 )
 from softassay.sensor.rollout import Outlook
 from softassay.sensor.storage import read_archive, write_archive
+from softassay.sensor.support import Support
 from softassay.signals.block import Block, Readings
 from softassay.signals.cleaning import CleaningState, clean
 from softassay.signals.gather import Data
@@ -65,6 +66,7 @@ class Sensor:
     grader: Grader | None = None
     outlooks: tuple[Outlook, ...] = ()
     """One for each target, if it can forecast."""
+    support: Support | None = None
 
     def __post_init__(self) -> None:
         require(len(self.estimators) == len(self.layout.targets) and self._running, "targets")

@@ -1,0 +1,5 @@
+"""`softassay advise`."""
+
+
+def advise() -> None:
+    raise NotImplementedError

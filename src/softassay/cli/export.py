@@ -1,0 +1,5 @@
+"""`softassay export`."""
+
+
+def export() -> None:
+    raise NotImplementedError

@@ -1,0 +1,5 @@
+"""`softassay serve`."""
+
+
+def serve() -> None:
+    raise NotImplementedError

@@ -1,0 +1,5 @@
+"""`softassay ui`."""
+
+
+def ui() -> None:
+    raise NotImplementedError

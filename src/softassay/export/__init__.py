@@ -1,0 +1,1 @@
+"""A sensor for a control system: ONNX and Structured Text."""

@@ -1,0 +1,1 @@
+"""The service: connections, the store, and running sensors as readings come."""

@@ -1,0 +1,1 @@
+"""HTTP routes, the operator page and the workbench."""
