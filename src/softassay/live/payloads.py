@@ -1,0 +1,81 @@
+"""What senders give the service, the same over every connection."""
+
+from contextlib import suppress
+from datetime import datetime
+from typing import Annotated, Any, Literal
+from unicodedata import normalize
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StrictBool, TypeAdapter
+
+from softassay.recipe.values import Moment
+
+MOST_ROWS, MOST_READINGS, MOST_ASSAYS = 5_000, 50_000, 5_000
+_TYPED_TIME: TypeAdapter[datetime] = TypeAdapter(Moment)
+
+
+def _as_typed(given: Any) -> Any:
+    """Such as 2026/3/1 8:00. What is left, such as a number of seconds, is for Pydantic."""
+    if isinstance(given, str):
+        with suppress(ValueError):
+            return _TYPED_TIME.validate_python(normalize("NFKC", given)[:60])
+    return given
+
+
+def _of_our_age(moment: datetime) -> datetime:
+    if not 1970 <= moment.year < 2200:
+        raise ValueError("the year must lie between 1970 and 2199")
+    return moment
+
+
+Time = Annotated[datetime, BeforeValidator(_as_typed), AfterValidator(_of_our_age)]
+Name = Annotated[str, Field(min_length=1, max_length=300)]
+Value = StrictBool | float | Annotated[str, Field(max_length=300)] | None
+Quality = Literal["good", "uncertain", "bad"]
+
+
+class Payload(BaseModel):
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, use_attribute_docstrings=True)
+
+
+class Row(Payload):
+    """One row of a table. A value of a target is a lab result that was sampled at the row's time."""
+
+    time: Time | None = None
+    """By default, when it arrives. Without an offset it is in the site's time zone."""
+    values: dict[Name, Value]
+    """By tag. Null is a blank cell."""
+    quality: dict[Name, Quality] = Field(default_factory=dict)
+
+
+class Reading(Payload):
+    """One tag's new value, which stands until its next."""
+
+    tag: Name
+    value: Value
+    time: Time | None = None
+    quality: Quality = "good"
+
+
+class Assay(Payload):
+    """A lab result. It is known by `sample`, or else by `sampled`; sent again changed, it is corrected."""
+
+    target: Name
+    """The tag of what was measured."""
+    value: Value = None
+    """Needed unless a known result is withdrawn or confirmed."""
+    sampled: Time | None = None
+    """Needed unless `sample` is already known."""
+    reported: Time | None = None
+    """By default, one lab delay after it was sampled."""
+    sample: Name | None = None
+    withdrawn: bool = False
+    confirmed: bool = False
+    """Use it even if it looks implausible, or was withdrawn."""
+
+
+class Batch(Payload):
+    """Stored whole or not at all."""
+
+    rows: list[Row] = Field(default_factory=list, max_length=MOST_ROWS)
+    readings: list[Reading] = Field(default_factory=list, max_length=MOST_READINGS)
+    assays: list[Assay] = Field(default_factory=list, max_length=MOST_ASSAYS)
