@@ -1,6 +1,6 @@
 """The one training loop: a trainer only proposes steps, and this decides when to stop."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
@@ -12,6 +12,8 @@ from softassay.arrays import Floats
 Stop = Literal["goal", "converged", "validation_rose", "epochs", "diverged"]
 Steps = Iterator[Floats]
 """The weights after each epoch, each a new array. It ends when the trainer can get no further."""
+watchers: list[Callable[[Mapping[str, list[float]]], None]] = []
+"""Each is shown a training's curves after every epoch, in the thread that trains."""
 
 # An error this many times that of the start is not coming back.
 _RUNAWAY = 1e6
@@ -79,6 +81,8 @@ def train(
                 break
             for name, error in errors.items():
                 curves[name].append(error)
+            for watch in watchers:
+                watch(curves)
             if judged[epoch] < judged[best_epoch]:
                 best, best_epoch = weights, epoch
             if training[epoch] <= goal:
