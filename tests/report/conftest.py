@@ -1,25 +1,7 @@
-import shutil
 from dataclasses import dataclass, field
 
 import pytest
-from playwright.sync_api import Error, Page, sync_playwright
-
-
-@pytest.fixture(scope="module")
-def browser():
-    """An installed Chromium, Chrome or Edge. None is ever downloaded."""
-    paths = filter(None, map(shutil.which, ("chromium", "chromium-browser")))
-    choices = [*({"executable_path": path} for path in paths), {"channel": "chrome"}, {"channel": "msedge"}]
-    with sync_playwright() as playwright:
-        for choice in choices:
-            try:
-                launched = playwright.chromium.launch(**choice)
-            except Error:
-                continue
-            yield launched
-            launched.close()
-            return
-    pytest.skip("no Chromium, Chrome or Edge was found")
+from playwright.sync_api import Page
 
 
 @dataclass

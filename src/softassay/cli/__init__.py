@@ -9,6 +9,7 @@ import typer
 from typer.core import TyperGroup
 
 from softassay.cli import advise, demo, export, fit, forecast, inspect, predict, serve, ui
+from softassay.cli.language import with_language
 from softassay.cli.terminal import BAD_INPUT, print_json
 from softassay.messages import say
 
@@ -37,7 +38,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for module in (demo, inspect, fit, predict, forecast, advise, export, serve, ui):
-    app.command()(getattr(module, module.__name__.rpartition(".")[2]))
+    app.command()(with_language(getattr(module, module.__name__.rpartition(".")[2])))
 
 
 def _show_version(asked: bool) -> None:

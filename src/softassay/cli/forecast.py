@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from softassay.cli import options
 from softassay.cli.terminal import outcome, print_json, progress_bar, show, show_table
-from softassay.messages import say
+from softassay.messages import Message, say
 from softassay.messages.figures import figure
 
 _MOST_SHOWN = 24
@@ -70,11 +70,19 @@ def _show_steps(rows: list[dict[str, Any]], targets: tuple[str, ...]) -> None:
     parts = ("estimate", "low", "high")
     header = [title for name in targets for title in (name, say("forecast.low"), say("forecast.high"))]
     words = [name for name in ("grade", "status") if name in rows[0]]
-    table: list[list[object]] = [[*labels, *header, *words]]
+    table: list[list[object]] = [[*map(_worded, labels), *header, *map(_worded, words)]]
     for row in rows[::-1][:: -(-len(rows) // _MOST_SHOWN)][::-1]:
         values = (row[f"{name}_{part}"] for name in targets for part in parts)
         numbers = ["-" if value is None else figure(value, _DIGITS) for value in values]
-        table.append([*(row[name] for name in labels), *numbers, *(row[name] or "-" for name in words)])
+        table.append([*(row[name] for name in labels), *numbers, *_states(row)])
     show_table(table, left=tuple(range(len(table[0]) - len(words), len(table[0]))))
     for reason in dict.fromkeys(row["reason"] for row in rows if row["reason"]):
         show(say("cli.reason", reason=reason, count=sum(row["reason"] == reason for row in rows)))
+
+
+def _worded(key: str) -> Message:
+    return say(f"forecast.{key}")
+
+
+def _states(row: dict[str, Any]) -> list[object]:
+    return [*([row["grade"] or "-"] if "grade" in row else []), _worded(row["status"])]

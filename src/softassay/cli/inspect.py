@@ -1,16 +1,15 @@
 """`softassay inspect`."""
 
-from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
-from zoneinfo import ZoneInfo
 
 from typer import Argument, Option
 
 from softassay.cli import options
 from softassay.cli.terminal import outcome, print_json, show, show_table
 from softassay.errors import InputError
-from softassay.messages import say
+from softassay.messages import clauses, say
+from softassay.messages.figures import in_zone, spell_clock
 
 if TYPE_CHECKING:
     from softassay.history.describe import ColumnSummary, TableSummary
@@ -81,8 +80,8 @@ def _show_summary(summary: "TableSummary", zone: str | None) -> None:
     else:
         span = {
             "name": summary.time_column,
-            "start": _local(summary.start, zone),
-            "end": _local(summary.end, zone),
+            "start": in_zone(summary.start or "", zone),
+            "end": in_zone(summary.end or "", zone),
         }
         show(say("cli.times", step=_seconds(summary.step_seconds), gaps=summary.gap_count, **span))
     header = [say(f"cli.{name}") for name in ("column", "kind", "unit", "values", "range", "every", "unused")]
@@ -92,17 +91,9 @@ def _show_summary(summary: "TableSummary", zone: str | None) -> None:
     show()
 
 
-def _local(stamp: str | None, zone: str | None) -> str | None:
-    return (
-        datetime.fromisoformat(stamp).astimezone(ZoneInfo(zone)).isoformat()
-        if zone and stamp and stamp.endswith("Z")
-        else stamp
-    )
-
-
 def _column_row(column: "ColumnSummary") -> list[object]:
     ends = [f"{end:.6g}" if isinstance(end, float) else end for end in (column.minimum, column.maximum)]
-    span = ", ".join(column.categories[:4]) + ", …" * ((column.distinct or 0) > 4)
+    span = say("cli.some", names=[*column.categories[:4], *["…"] * ((column.distinct or 0) > 4)])
     unused = [f"{column.blank} {say('cli.blank')}"] * bool(column.blank)
     unused += [f"{each.count} {each.reason}" for each in column.unused]
     return [
@@ -112,11 +103,9 @@ def _column_row(column: "ColumnSummary") -> list[object]:
         column.count,
         span if column.minimum is None else say("cli.from_to", low=ends[0], high=ends[1]),
         _seconds(column.step_seconds),
-        "; ".join(unused),
+        clauses(unused),
     ]
 
 
 def _seconds(seconds: float | None) -> str:
-    from softassay.messages.figures import spell_clock
-
     return "" if seconds is None else str(spell_clock(seconds * 1e6, timed=True))

@@ -1,6 +1,9 @@
-"""Numbers as a person would write them."""
+"""Numbers, times and grades as a person would write them."""
 
 import math
+from collections.abc import Sequence
+from datetime import datetime
+from zoneinfo import ZoneInfo
 
 from softassay.messages import Message, say
 
@@ -22,6 +25,19 @@ def quantity(value: float, unit: str, digits: int = 3) -> str:
 
 def percent(share: float) -> str:
     return f"{round(share * 100)} %"
+
+
+def in_zone(stamp: str, zone: str | None) -> str:
+    """An ISO time in UTC, as the clocks in `zone` showed it. Any other is left as it is."""
+    if zone and stamp.endswith("Z"):
+        return datetime.fromisoformat(stamp).astimezone(ZoneInfo(zone)).isoformat()
+    return stamp
+
+
+def spell_grade(number: int, limited: Sequence[str]) -> Message:
+    """A grade that follows from specs: bit i of its number says that the ith of `limited` is missed."""
+    missed = [name for bit, name in enumerate(limited) if number >> bit & 1]
+    return say("grades.off", names=missed) if missed else say("grades.in_spec")
 
 
 def spell_clock(span: float, timed: bool) -> Message:

@@ -8,12 +8,13 @@ from softassay.report.page import write_page
 from softassay.results import FitResult
 
 
-def write_report(result: FitResult, path: Path) -> None:
-    """The same result always gives the same bytes."""
+def write_report(result: FitResult, path: Path, zone: str | None = None) -> None:
+    """Times in UTC are drawn in `zone`. The same result always gives the same bytes."""
     write_page(
         "report.html",
         path,
         result=result,
+        zone=zone,
         accuracy=accuracy,
         horizons=horizons,
         influences=influences,

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from softassay.history.describe import TableSummary
 from softassay.history.table import Table
-from softassay.messages.figures import spell_clock
+from softassay.messages.figures import in_zone, spell_clock
 from softassay.report.charts import influences as influence_charts
 from softassay.report.charts.trends import trend
 from softassay.report.page import write_page
@@ -21,6 +21,7 @@ def write_inspection(
     path: Path,
     influences: Mapping[str, Sequence[Influence]] | None = None,
     timed: bool = True,
+    zone: str | None = None,
 ) -> None:
     """`influences` are by target, and `timed` says whether their delays are seconds or rows."""
     fewest, most = _POINTS_IN_TREND
@@ -30,7 +31,8 @@ def write_inspection(
         "inspection.html",
         path,
         tables=list(zip(tables, summaries, strict=True)),
-        trend=lambda table, name: trend(table, name, points),
+        trend=lambda table, name: trend(table, name, points, zone),
+        moment=lambda stamp: in_zone(stamp, zone).replace("T", " ").replace("Z", " UTC"),
         points=points,
         by_target=influences or {},
         influences=influence_charts,

@@ -14,7 +14,7 @@ from softassay.files import replacing
 from softassay.messages import say
 from softassay.messages.figures import figure, percent, quantity
 from softassay.report.charts.style import CONFIG
-from softassay.report.wording import reading, sentence, with_unit, within, words
+from softassay.report.wording import grade_name, reading, sentence, with_unit, within, words
 
 # Markup, and text that is run or copied. All else has been escaped, so holds no angle brackets.
 _VERBATIM = r"<(script|style|pre|code|textarea|title)\b.*?</\1>|<[^>]*>"
@@ -55,6 +55,7 @@ def _environment() -> Environment:
         "say": say,
         "with_unit": with_unit,
         "within": within,
+        "grade_name": grade_name,
         "chart_config": CONFIG,
         "page_css": _asset("page.css"),
         "page_js": _asset("page.js"),

@@ -3,6 +3,8 @@
 from typing import Any
 
 from softassay.messages import Message, say
+from softassay.messages.figures import spell_grade
+from softassay.results import GradeResult
 
 _TIME_UNITS = (("days", 86_400), ("hours", 3600), ("minutes", 60), ("seconds", 1))
 
@@ -30,6 +32,10 @@ def reading(value: float) -> str:
 
 def within(tolerance: float, unit: str) -> str:
     return words("within", tolerance=f"{reading(tolerance)} {unit}".rstrip())
+
+
+def grade_name(grade: GradeResult, number: int) -> str:
+    return grade.grades[number] if grade.category else str(spell_grade(number, grade.limited))
 
 
 def time_unit(seconds: float) -> tuple[str, int]:

@@ -54,7 +54,7 @@ def add_shared(app: FastAPI) -> None:
     @app.get(f"{SHARED}words.json", include_in_schema=False)
     def words(area: Annotated[list[str], Query(max_length=20)]) -> dict[str, Any]:
         language = cast(Language, str(say("web.language")))
-        return {"language": language, "words": {name: _templates(language, name) for name in area}}
+        return {"language": language, "words": {name: templates(language, name) for name in area}}
 
     app.mount(SHARED.rstrip("/"), _Revalidated(directory=_FOLDER))
 
@@ -63,7 +63,7 @@ def sign_in_page() -> Response:
     return HTMLResponse((_FOLDER / "sign-in.html").read_bytes(), 401, {"WWW-Authenticate": "Bearer"})
 
 
-def _templates(language: Language, area: str) -> dict[str, str]:
+def templates(language: Language, area: str) -> dict[str, str]:
     if f"{area}.toml" not in {entry.name for entry in (files(messages) / language).iterdir()}:
         raise Refusal(404, say("web.not_found", path=area[:200]))
-    return messages._templates(language, area)
+    return messages.templates(language, area)

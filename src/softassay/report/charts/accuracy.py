@@ -1,12 +1,22 @@
 """Estimates beside lab values: along the data, against each other, and as errors."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from softassay.arrays import Floats, Ints
 from softassay.messages.figures import percent
-from softassay.report.charts.series import MOST_POINTS, Course, clock_axis, extremes, numbers, shaded, span_of
+from softassay.report.charts.series import (
+    MOST_POINTS,
+    Course,
+    clock_axis,
+    extremes,
+    numbers,
+    on_the_wall,
+    shaded,
+    span_of,
+)
 from softassay.report.charts.style import (
     BASELINE,
     LAB,
@@ -25,9 +35,11 @@ from softassay.report.wording import with_unit, within, words
 from softassay.results import FitResult, TargetResult, Trace
 
 
-def estimates(result: FitResult, target: TargetResult) -> Chart:
+def estimates(result: FitResult, target: TargetResult, zone: str | None = None) -> Chart:
     """Estimate, interval and lab values in time order. Independent rows are ranked by their estimate."""
-    trace = target.trace if result.ordered else _ranked(target.trace)
+    trace, x = _along_clock(result, target.trace, zone)
+    if not result.ordered:
+        trace, x = _ranked(trace), axis(words("ranked_samples"), 70)
     timed = result.timed and result.ordered
     rows = np.union1d(_scattered_rows(trace), extremes(trace.estimate, MOST_POINTS // 3))
     course = Course.through(trace.clock, timed, rows)
@@ -41,7 +53,6 @@ def estimates(result: FitResult, target: TargetResult) -> Chart:
         *course.line(trace.estimate, SENSOR, 1.5, name=words("estimate"), legendrank=2),
         course.points(trace.actual) | lab | {"legendrank": 1},
     ]
-    x = clock_axis(result.timed, result.utc) if result.ordered else axis(words("ranked_samples"), 70)
     y = axis(with_unit(target.name, target.unit))
     return chart(data, x | span_of(trace.clock, timed), y, legend=True, hovermode="x unified")
 
@@ -85,22 +96,28 @@ def error_spread(target: TargetResult) -> Chart:
     return chart(data, x, y, legend=True, bargap=0.08)
 
 
-def errors(result: FitResult, target: TargetResult) -> Chart:
+def errors(result: FitResult, target: TargetResult, zone: str | None = None) -> Chart:
     """Errors in time order, or against the estimate for independent rows."""
-    trace, error = target.trace, target.trace.estimate - target.trace.actual
-    rows = _scattered_rows(trace)
+    trace, x = _along_clock(result, target.trace, zone)
+    rows, error = _scattered_rows(trace), trace.estimate - trace.actual
     if result.ordered:
         course = Course.through(trace.clock, result.timed, rows)
         labels = "%{x}<br>" + hover((words("error"), "y"))
         dots = {"marker": _dots(len(course.rows), SENSOR), "showlegend": False, "hovertemplate": labels}
         cloud: Part = course.points(error) | dots
-        x = clock_axis(result.timed, result.utc) | span_of(trace.clock, result.timed)
+        x |= span_of(trace.clock, result.timed)
     else:
         cloud = _cloud(trace.estimate[rows], error[rows], words("estimate"), words("error"))
         x = axis(with_unit(words("estimate"), target.unit))
     bands = _hit_bands(target, [min(cloud["x"]), max(cloud["x"])], [0, 0]) if cloud["x"] else []
     y = axis(with_unit(words("error"), target.unit), 24, zeroline=True)
     return chart([*bands, cloud], x, y, legend=bool(bands))
+
+
+def _along_clock(result: FitResult, trace: Trace, zone: str | None) -> tuple[Trace, Part]:
+    """With its axis. Times in UTC are shown in `zone`, if there is one."""
+    shown = (zone or "UTC") if result.timed and result.utc else None
+    return replace(trace, clock=on_the_wall(trace.clock, shown)), clock_axis(result.timed, shown)
 
 
 def _ranked(trace: Trace) -> Trace:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from softassay.arrays import Flags, Floats, Ints
 from softassay.report.charts.style import Part, axis, time_axis
@@ -113,8 +114,16 @@ def shaded(x: list[Any], y: list[Any], color: str) -> Part:
     return {"mode": "none", "x": x, "y": y, "fill": "toself", "fillcolor": color, "hoverinfo": "skip"}
 
 
-def clock_axis(timed: bool, utc: bool) -> Part:
-    return time_axis(words("time_utc") if utc else "") if timed else axis(words("row"))
+def clock_axis(timed: bool, zone: str | None) -> Part:
+    return time_axis(words("time_in_zone", zone=zone) if zone else "") if timed else axis(words("row"))
+
+
+def on_the_wall(clock: Ints, zone: str | None) -> Ints:
+    """Times in UTC as the clocks in `zone` showed them."""
+    if not zone:
+        return clock
+    moments = pl.Series(clock).cast(pl.Datetime("us", "UTC")).dt.convert_time_zone(zone)
+    return moments.dt.replace_time_zone(None).to_physical().to_numpy()
 
 
 def span_of(clock: Ints, timed: bool) -> Part:

@@ -4,19 +4,21 @@ import numpy as np
 import polars as pl
 
 from softassay.history.table import Table
-from softassay.report.charts.series import MOST_POINTS, Course, clock_axis, span_of
+from softassay.report.charts.series import MOST_POINTS, Course, clock_axis, on_the_wall, span_of
 from softassay.report.charts.style import SENSOR, Chart, axis, chart, literal
 
 _MOST_CATEGORIES = 6
 _FEW_VALUES = 150
 
 
-def trend(table: Table, name: str, most: int = MOST_POINTS) -> Chart | None:
+def trend(table: Table, name: str, most: int = MOST_POINTS, zone: str | None = None) -> Chart | None:
     """None for a column that has no course to draw: times, or names too many for an axis."""
     column, timed = table.frame[name], table.times is not None
     clock = table.times.clock if table.times else np.arange(1, len(column) + 1)
+    if table.times and getattr(table.times.stamps.dtype, "time_zone", None):
+        clock = on_the_wall(clock, zone)
     # Every trend of a table spans the whole table, with the same margins, so that events line up.
-    x = clock_axis(timed, utc=False) | span_of(clock, timed) | {"nticks": 7, "title": {"text": ""}}
+    x = clock_axis(timed, None) | span_of(clock, timed) | {"nticks": 7, "title": {"text": ""}}
     if column.null_count():
         clock, column = clock[column.is_not_null().to_numpy()], column.drop_nulls()
 
