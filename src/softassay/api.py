@@ -56,7 +56,7 @@ def fit(data: Data, progress: Progress = quietly, **settings: Any) -> Sensor:
     """
     from softassay.fitting.fit import fit_sensor  # SciPy takes long to load, and only fitting needs it.
 
-    recipe, sources, folder = _recipe(data, settings)
+    recipe, sources, folder = resolve_recipe(data, settings)
     progress(0, say("progress.reading"))
     return fit_sensor(recipe, gather(recipe, sources, folder), progress)
 
@@ -71,7 +71,7 @@ def inspect(data: Data, progress: Progress = quietly, **settings: Any) -> Inspec
 
     With a `target`, it also looks for the delays.
     """
-    recipe, sources, folder = _recipe(data, {"target": "?", **settings})
+    recipe, sources, folder = resolve_recipe(data, {"target": "?", **settings})
     gathered, trial = gather(recipe, sources, folder), None
     if "target" in settings:
         from softassay.fitting.fit import fit_sensor
@@ -106,8 +106,8 @@ def _recipe_files(data: Data) -> list[Path]:
     return [path for path in paths if path.suffix.casefold() == ".toml"]
 
 
-def _recipe(data: Data, settings: dict[str, Any]) -> tuple[Recipe, list[tuple[Any, Any]], Path]:
-    """With its sources, and the folder that their paths start from."""
+def resolve_recipe(data: Data, settings: dict[str, Any]) -> tuple[Recipe, list[tuple[Any, Any]], Path]:
+    """The recipe with `settings` laid over it, its sources, and the folder that their paths start from."""
     sources, files = as_sources(data), _recipe_files(data)
     if not files:
         named = [source for source, frame in sources if frame is None]

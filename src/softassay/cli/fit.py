@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from softassay.cli import options
+from softassay.cli.fit_many import fit_all, names_many
 from softassay.cli.terminal import outcome, print_json, progress_bar, show
 from softassay.messages import say
 
@@ -15,10 +16,13 @@ _MODELS = "auto, linear, pls, trees, bp, adaptive-bp, lm, ga-bp, rbf or wavelet.
 
 @options.with_reading
 def fit(
-    files: Annotated[list[Path], Argument(metavar="FILE", help="Data files, or one recipe (.toml).")],
+    files: Annotated[list[Path], Argument(metavar="FILE", help="Data files, or recipes (.toml).")],
     target: Annotated[Names, Option(metavar="COL", help="The lab result to estimate. Repeatable.")] = None,
     output: Annotated[
-        Path | None, Option("--output", "-o", metavar="NAME.sensor", help="The report goes beside it.")
+        Path | None,
+        Option(
+            "--output", "-o", metavar="NAME.sensor", help="The report goes beside it. For many: a folder."
+        ),
     ] = None,
     lab_delay: options.LabDelay = None,
     lab_stamp: Annotated[
@@ -69,12 +73,21 @@ def fit(
     downtime: Annotated[str | None, Option(metavar="CONDITION", help="Such as 'Speed < 0.5'.")] = None,
     key: options.Key = None,
     estimate_at: options.EstimateAt = None,
+    jobs: Annotated[
+        int | None, Option(metavar="N", min=1, help="Recipes to fit at once. Default: one for each core.")
+    ] = None,
+    cluster: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Fit the recipes on this Dask scheduler's workers.")
+    ] = None,
     json: options.Json = False,
     **reading: Any,
 ) -> None:
-    """Fit a sensor, validate it, and write its report."""
-    arguments = dict(locals())
+    """Fit a sensor, validate it, and write its report. Several recipes give a sensor each."""
+    arguments = {name: value for name, value in locals().items() if name not in ("jobs", "cluster")}
     with outcome(json):
+        if cluster is not None or names_many(files, output):
+            fit_all(files, output or Path(), jobs, cluster, options.settings_from(arguments), json)
+            return
         path = output or Path(f"{options.stem_of(files)}.sensor")
         fitted = fit_and_write(files, path, options.settings_from(arguments), json)
         if json:

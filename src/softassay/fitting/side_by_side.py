@@ -1,10 +1,11 @@
 """Training the folds in threads, so that Ctrl-C still stops them."""
 
-import os
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from typing import TypeVar
+
+from joblib import cpu_count
 
 from softassay.fitting.splits import Fold
 
@@ -26,7 +27,7 @@ def train_all(
         check()
         return job(fold, check)
 
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
+    with ThreadPoolExecutor(min(cpu_count(), _MOST_THREADS)) as pool:
         futures = [pool.submit(train, fold) for fold in reversed(folds)][::-1]
         try:
             # Short waits, because on Windows a long one does not hear Ctrl-C.

@@ -1,6 +1,6 @@
 """From what the user names as data to tables."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -16,6 +16,7 @@ from softassay.signals.kinds import closest_kind, names_in
 
 Data = Any
 """A path, a pandas or Polars frame, a dict like an entry of a recipe's `files`, or a list of these."""
+Reader = Callable[[Source, Any, ReadOptions, Path], Table]
 AMBIGUOUS_DATE = "reading.ambiguous_date"
 _TREATMENT = ("role", "period", "stamped", "known_after", "blank_is_zero", "known_at")
 
@@ -47,12 +48,18 @@ def as_sources(data: Data) -> list[tuple[Source, Any]]:
 
 def gather(recipe: Recipe, sources: Sequence[tuple[Source, Any]], folder: Path = Path()) -> list[Gathered]:
     """Read every source, and join those of one kind, such as a file for each month."""
+    return stacked(read_each(recipe, sources, folder, read_source))
+
+
+def read_each(
+    recipe: Recipe, sources: Sequence[tuple[Source, Any]], folder: Path, read: Reader
+) -> list[Gathered]:
     sources = [each for source, frame in sources for each in expanded(source, frame, folder)]
     tables: dict[int, Table] = {}
     doubts: dict[int, InputError] = {}
     for place, (source, frame) in enumerate(sources):
         try:
-            tables[place] = read_source(source, frame, recipe.read_options(source), folder)
+            tables[place] = read(source, frame, recipe.read_options(source), folder)
         except InputError as fault:
             if fault.message.code != AMBIGUOUS_DATE:
                 raise
@@ -64,13 +71,13 @@ def gather(recipe: Recipe, sources: Sequence[tuple[Source, Any]], folder: Path =
         if len(orders) != 1:
             raise doubt
         options = recipe.read_options(source).model_copy(update={"date_order": orders.pop()})
-        table = read_source(source, frame, options, folder)
+        table = read(source, frame, options, folder)
         if not any(
             other.date_order and {*names_in(other)} == {*names_in(table)} for other in tables.values()
         ):
             raise doubt
         tables[place] = table
-    return stacked([Gathered(tables[place], source) for place, (source, _) in enumerate(sources)])
+    return [Gathered(tables[place], source) for place, (source, _) in enumerate(sources)]
 
 
 def expanded(source: Source, frame: Any, folder: Path) -> list[tuple[Source, Any]]:
