@@ -17,6 +17,7 @@ from softassay.fitting.samples import number_categories
 from softassay.fitting.scores import hits
 from softassay.fitting.side_by_side import train_all
 from softassay.fitting.splits import make_folds
+from softassay.fitting.support import learn_support
 from softassay.fitting.training import train_fold
 from softassay.fitting.verdict import assess
 from softassay.fitting.workings import with_workings
@@ -75,7 +76,11 @@ def fit_sensor(recipe: Recipe, gathered: Sequence[Gathered], progress: Progress)
         joint_hit=_joint_hit(results),
         grade=grade,
     )
-    return Sensor(layout, tuple(estimators), plain_settings(recipe), summary, grader, tuple(outlooks))
+    with threadpool_limits(1):
+        support = learn_support(studies, layout, dataset.inputs)
+    return Sensor(
+        layout, tuple(estimators), plain_settings(recipe), summary, grader, tuple(outlooks), support
+    )
 
 
 def _joint_hit(results: Sequence[TargetResult]) -> float | None:
