@@ -7,11 +7,12 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from softassay import messages
 from softassay.errors import InputError
 from softassay.files import replacing
 from softassay.history.describe import TableSummary, describe
 from softassay.history.table import Table
-from softassay.messages import Progress, quietly, say
+from softassay.messages import Language, Progress, quietly, say, speaking
 from softassay.recipe.recipe import Recipe, validated
 from softassay.recipe.toml import read_settings
 from softassay.recipe.values import as_sequence
@@ -34,7 +35,9 @@ class Inspection:
         targets = self.trial.result.targets if self.trial else ()
         influences = {target.name: target.influences for target in targets}
         timed = self.trial is None or self.trial.result.timed
-        report.write_inspection(self.tables, self.summaries, Path(path), influences, timed)
+        report.write_inspection(
+            self.tables, self.summaries, Path(path), influences, timed, self.recipe.stated_zone
+        )
 
     def write_recipe(self, path: str | PathLike[str]) -> None:
         """A commented recipe for these files. One that exists may have been edited, and is left alone."""
@@ -83,11 +86,12 @@ def inspect(data: Data, progress: Progress = quietly, **settings: Any) -> Inspec
     return Inspection(tables, tuple(map(describe, tables)), recipe, trial)
 
 
-def write_report(sensor: Sensor, path: str | PathLike[str]) -> None:
+def write_report(sensor: Sensor, path: str | PathLike[str], language: Language | None = None) -> None:
     """Write the sensor's validation report: one HTML file that opens offline."""
     from softassay import report
 
-    report.write_report(sensor.result, Path(path))
+    with speaking(language or messages.language()):
+        report.write_report(sensor.result, Path(path), sensor.recipe.stated_zone)
 
 
 def files_read(names: Sequence[Path]) -> list[Path]:

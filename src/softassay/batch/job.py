@@ -8,7 +8,7 @@ from softassay import api
 from softassay.batch.outcomes import Brief, briefs
 from softassay.errors import InputError
 from softassay.history.table import Table
-from softassay.messages import Language, Message, quietly, say, speaking
+from softassay.messages import Language, Message, quietly, say
 from softassay.recipe.recipe import Recipe, Source
 from softassay.recipe.toml import plain_settings
 from softassay.signals.gather import Gathered, stacked
@@ -32,9 +32,9 @@ def fit_job(recipe: Recipe, sources: list[Source], language: Language, *tables: 
     threadpool_limits(1)
     try:
         sensor = fit_sensor(recipe, stacked(list(map(Gathered, tables, sources))), quietly)
-        with TemporaryDirectory() as scratch, speaking(language):
+        with TemporaryDirectory() as scratch:
             sensor.save(saved := Path(scratch, "sensor"))
-            api.write_report(sensor, page := Path(scratch, "report"))
+            api.write_report(sensor, page := Path(scratch, "report"), language)
             return Product(saved.read_bytes(), page.read_bytes(), briefs(sensor.result), recipe.simulated)
     except Exception as error:
         return explained(error)

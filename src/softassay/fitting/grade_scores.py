@@ -10,7 +10,7 @@ from softassay.fitting.samples import Samples
 from softassay.fitting.scores import gain
 from softassay.fitting.splits import Fold
 from softassay.messages import Message, say
-from softassay.messages.figures import percent
+from softassay.messages.figures import percent, spell_grade
 from softassay.results import GradeResult, Recognition
 from softassay.sensor.grades import Answers
 
@@ -38,6 +38,7 @@ def assess_grades(samples: Samples, folds: Sequence[Fold], answers: Answers, met
     at_best = "misses" if passed > caught else "seldom_caught" if 2 * caught < off.sum() else "skill"
     # The table's first row is the likeliest grade, named always, unless 0 is the threshold in use.
     named = {0.0: scored} | {each: answers.named(each) for each in (*_THRESHOLDS, recipe.unsure_below)}
+    worded = [spell_grade(number, tuple(recipe.spec)) for number in range(count) if recipe.spec]
     return GradeResult(
         category=None if recipe.spec else samples.name,
         grades=samples.grades,
@@ -59,7 +60,7 @@ def assess_grades(samples: Samples, folds: Sequence[Fold], answers: Answers, met
         threshold=recipe.unsure_below,
         recognition=tuple(_recognition(each, right, named[each][scored]) for each in sorted(named)),
         confusion=tuple(map(tuple, confusion.tolist())),
-        notes=tuple(_notes(samples.grades, counts, confusion, beats)),
+        notes=tuple(_notes(worded or samples.grades, counts, confusion, beats)),
         limited=tuple(recipe.spec),
     )
 
@@ -104,7 +105,7 @@ def _recognition(threshold: float, right: Flags, named: Flags) -> Recognition:
     return Recognition(threshold, *(float(each.mean()) for each in (named & right, named & ~right, ~named)))
 
 
-def _notes(grades: Sequence[str], counts: Ints, confusion: Ints, skill: bool) -> Iterator[Message]:
+def _notes(grades: Sequence[str | Message], counts: Ints, confusion: Ints, skill: bool) -> Iterator[Message]:
     if np.count_nonzero(counts) == 1:
         yield say("grades.one_seen", grade=grades[int(counts.argmax())])
     for own, (grade, count, answers) in enumerate(zip(grades, counts.tolist(), confusion, strict=True)):

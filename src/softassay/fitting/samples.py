@@ -14,6 +14,7 @@ from softassay.fitting.study import Study, check_count
 from softassay.fitting.target_cells import check_target_cells
 from softassay.history.matching import folded, resolve
 from softassay.messages import say
+from softassay.messages.figures import spell_grade
 from softassay.recipe.recipe import Recipe
 from softassay.signals.gather import Gathered
 
@@ -99,9 +100,9 @@ def category_samples(study: Study, category: Category) -> Samples:
     commonest = np.argsort(-counts, kind="stable")[: min(np.count_nonzero(counts) - 1, _MOST_GUIDES)]
     guides = (replace(study, pairs=replace(study.pairs, value=1.0 * (actual == each))) for each in commonest)
     # A grade that the lab itself calls "unsure" must not be taken for the sensor's doubt.
-    unsure = folded(str(say("grades.unsure")))
+    unsure = folded(say("grades.unsure").english)
     grades = tuple(
-        str(say("grades.lab_grade", grade=each)) if folded(each) == unsure else each
+        say("grades.lab_grade", grade=each).english if folded(each) == unsure else each
         for each in category.grades
     )
     return Samples(category.name, grades, actual, study, tuple(map(_without_feedback, guides)))
@@ -121,10 +122,7 @@ def spec_samples(studies: Sequence[Study]) -> Samples:
     for bit, study in enumerate(shared):
         low, high = specs[study.target.name]
         actual += ((study.pairs.value < low) | (study.pairs.value > high)) << bit
-    missed = [
-        [name for bit, name in enumerate(names) if grade >> bit & 1] for grade in range(2 ** len(names))
-    ]
-    grades = tuple(str(say("grades.off" if each else "grades.in_spec", names=each)) for each in missed)
+    grades = tuple(spell_grade(number, names).english for number in range(2 ** len(names)))
     arrival = np.max([study.pairs.arrival for study in shared], axis=0)
     study = replace(shared[0], pairs=replace(shared[0].pairs, arrival=arrival))
     return Samples(", ".join(names), grades, actual, study, tuple(map(_without_feedback, shared)))
