@@ -9,13 +9,23 @@ import typer
 from typer.core import TyperGroup
 
 from softassay.cli import advise, demo, export, fit, forecast, inspect, predict, serve, ui
-from softassay.cli.language import with_language
+from softassay.cli.language import Lang, chosen_language, translate_help, with_language
 from softassay.cli.terminal import BAD_INPUT, print_json
-from softassay.messages import say
+from softassay.messages import say, speaking_everywhere
 
 
 class _Commands(TyperGroup):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        self._language = chosen_language(args)
+        if self._language == "zh":
+            translate_help(self)
+        return super().parse_args(ctx, args)
+
     def invoke(self, ctx: Any) -> Any:
+        with speaking_everywhere(self._language):
+            return self._invoke(ctx)
+
+    def _invoke(self, ctx: Any) -> Any:
         """An option that cannot be parsed stops a command before it starts, but a script still wants JSON."""
         as_json = "--json" in ctx.args
         try:
@@ -54,6 +64,7 @@ def _options(
     version: Annotated[
         bool, typer.Option("--version", callback=_show_version, help="Show the version.")
     ] = False,
+    lang: Lang = None,
 ) -> None:
     pass
 

@@ -8,7 +8,7 @@ from softassay.messages import Message, say, templates
 
 
 def remedy_for(fault: Mapping[str, Any]) -> Message | str:
-    """`fault` is one of a `ValidationError`'s. A validator words its own by raising `ValueError(say(...))`."""
+    """`fault` is one of a `ValidationError`'s. A validator words its own as `ValueError(say(...))`."""
     details = fault.get("ctx", {})
     if cause := details.get("error"):
         return next((part for part in cause.args if isinstance(part, Message)), str(cause))
