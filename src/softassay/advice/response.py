@@ -1,0 +1,112 @@
+"""What the sensor makes of settings: as `predict` would within the row, or as `forecast` would if held."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from softassay.advice.situation import Situation
+from softassay.arrays import Floats
+from softassay.messages import Message
+from softassay.results import Status
+from softassay.sensor.estimator import Estimates, EstimatorState
+from softassay.sensor.forecast import _run as run_ahead
+from softassay.sensor.rollout import _estimated as estimated
+from softassay.sensor.status import judge
+from softassay.signals.block import Assays, Rows
+
+Sweep = Callable[[Floats], Floats]
+"""From settings, points by inputs, to estimates, points by targets."""
+
+
+@dataclass(frozen=True)
+class Response:
+    situation: Situation
+    steps: int
+    """How many rows the settings are held for. With 0, they replace the readings of the present row."""
+
+    def of(self, settings: Mapping[str, float], targets: Sequence[int]) -> list[Estimates]:
+        """The sensor's own estimates, at every step."""
+        sensor, rows = self.situation.sensor, self._rows(settings)
+        if not self.steps:
+            return [sensor.estimators[at].advance(self._state(at), rows, Assays.none())[1] for at in targets]
+        return [
+            run_ahead(sensor.estimators[at], sensor.outlooks[at], self._state(at), rows)[0] for at in targets
+        ]
+
+    def status(self, results: Sequence[Estimates]) -> tuple[Status, tuple[Message, ...]]:
+        """At the last step, from the results for all targets."""
+        sensor = self.situation.sensor
+        judged = judge(sensor.targets, sensor.estimators, results, self._rows({}).down)
+        return Status(judged.status[-1]), judged.reasons[judged.reason[-1]]
+
+    def sweep(self, fixed: Mapping[str, float], names: Sequence[str], targets: Sequence[int]) -> Sweep:
+        """Estimates at the last step, for many values of the inputs `names`."""
+
+        def held(points: Floats) -> Floats:
+            results = (self.of({**fixed, **dict(zip(names, each, strict=True))}, targets) for each in points)
+            return np.array([[result.estimate[-1] for result in each] for each in results])
+
+        def at_once(points: Floats) -> Floats:
+            columns = self._columns({**fixed, **dict(zip(names, points.T, strict=True))}, len(points))
+            return np.column_stack([estimate(columns) for estimate in shortcuts])
+
+        shortcuts = [] if self.steps else [self._shortcut(at, fixed, names) for at in targets]
+        return held if self.steps else at_once
+
+    def _shortcut(
+        self, target: int, fixed: Mapping[str, float], names: Sequence[str]
+    ) -> Callable[[Mapping[str, Floats]], Floats]:
+        """Within one row the features are linear in the inputs, so a probe for each serves any settings."""
+        sensor, state, rows = self.situation.sensor, self._state(target), self._rows(fixed)
+        estimator = sensor.estimators[target]
+        conditioning = estimator.tracker.conditioning
+
+        def tracked(**changed: Floats) -> tuple[Floats, float]:
+            probe = replace(rows, columns=rows.columns | changed)
+            found = estimator.tracker.advance(state.tracker, probe, Assays.none())[1]
+            return found.features[found.asked[0]], found.trust[found.asked[0]]
+
+        ranges = {
+            name: (low, high)
+            for name, low, high in zip(conditioning.names, conditioning.low, conditioning.high, strict=True)
+            if sensor.layout.needed_for([name]) & {*names}
+        }
+        lows = {name: np.array([low]) for name, (low, _) in ranges.items()}
+        base, trust = tracked(**lows)
+        slopes = {
+            name: (tracked(**(lows | {name: np.array([high])}))[0] - base) / (high - low)
+            for name, (low, high) in ranges.items()
+        }
+        # Results that arrive with this row are learned before it is estimated.
+        taught = replace(estimator, learned=estimator.advance(state, rows, Assays.none())[0].learned)
+
+        def estimate(columns: Mapping[str, Floats]) -> Floats:
+            features = np.tile(base, (len(columns[names[0]]), 1))
+            for name, slope in slopes.items():
+                features += np.outer(np.nan_to_num(columns[name] - lows[name]), slope)
+            return estimated(taught, features, np.full(len(features), trust))
+
+        return estimate
+
+    def _state(self, target: int) -> EstimatorState:
+        past = self.steps and self.situation.logged
+        return (self.situation.state_after if past else self.situation.state).estimators[target]
+
+    def _rows(self, settings: Mapping[str, float]) -> Rows:
+        """They bypass cleaning: a held value is not frozen, and a planned step is no spike."""
+        present, layout = self.situation.cleaned, self.situation.sensor.layout
+        ahead = np.arange(self.steps) + self.situation.logged if self.steps else np.zeros(1, np.int64)
+        clock = present.clock + ahead * (layout.timebase.step if layout.timed else 1)
+        columns = self._columns(settings, len(ahead))
+        return Rows(clock, columns, present.down.repeat(len(ahead)), present.fresh & (ahead == 0))
+
+    def _columns(self, settings: Mapping[str, float | Floats], count: int) -> dict[str, Floats]:
+        layout, present = self.situation.sensor.layout, self.situation.cleaned.columns
+        columns = {
+            each.name: np.full(count, settings.get(each.name, present[each.name]), np.float64)
+            for each in layout.columns
+        }
+        for name, formula in layout.formulas.items():
+            columns[name] = formula.evaluate(columns, layout.levels, count)
+        return columns
