@@ -3,14 +3,14 @@
 import mimetypes
 from importlib.resources import files
 from pathlib import Path
-from typing import Annotated, Any, cast
+from typing import Annotated, Any
 
 from fastapi import FastAPI, Query, Response
 from fastapi.responses import FileResponse, HTMLResponse
 from fastapi.staticfiles import StaticFiles
 
 from softassay import messages
-from softassay.messages import Language, say
+from softassay.messages import say
 from softassay.report.charts.style import CONFIG
 from softassay.web.faults import Refusal
 
@@ -53,8 +53,7 @@ def add_shared(app: FastAPI) -> None:
 
     @app.get(f"{SHARED}words.json", include_in_schema=False)
     def words(area: Annotated[list[str], Query(max_length=20)]) -> dict[str, Any]:
-        language = cast(Language, str(say("web.language")))
-        return {"language": language, "words": {name: templates(language, name) for name in area}}
+        return {"language": messages.language(), "words": {name: _words_of(name) for name in area}}
 
     app.mount(SHARED.rstrip("/"), _Revalidated(directory=_FOLDER))
 
@@ -63,7 +62,7 @@ def sign_in_page() -> Response:
     return HTMLResponse((_FOLDER / "sign-in.html").read_bytes(), 401, {"WWW-Authenticate": "Bearer"})
 
 
-def templates(language: Language, area: str) -> dict[str, str]:
-    if f"{area}.toml" not in {entry.name for entry in (files(messages) / language).iterdir()}:
+def _words_of(area: str) -> dict[str, str]:
+    if f"{area}.toml" not in {entry.name for entry in (files(messages) / "en").iterdir()}:
         raise Refusal(404, say("web.not_found", path=area[:200]))
-    return messages.templates(language, area)
+    return messages.templates(messages.language(), area)

@@ -10,6 +10,7 @@ from starlette.exceptions import HTTPException
 
 from softassay.errors import InputError
 from softassay.messages import Message, say
+from softassay.messages.remedies import remedy_for
 
 
 class Fault(BaseModel):
@@ -77,4 +78,4 @@ def _first_fault(error: RequestValidationError) -> Message:
         return say("web.missing", place=place)
     if fault["type"] == "extra_forbidden":
         return say("web.unexpected", place=place)
-    return say("web.invalid", place=place, cause=str(cause or fault["msg"])[:300])
+    return say("web.invalid", place=place, cause=remedy_for(fault))

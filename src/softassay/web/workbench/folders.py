@@ -1,0 +1,50 @@
+"""Projects and runs are numbered folders, each with a small JSON record."""
+
+import threading
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import BaseModel
+
+from softassay.errors import InputError
+from softassay.files import replacing
+from softassay.messages import say
+from softassay.web.faults import Refusal
+
+Record = TypeVar("Record", bound=BaseModel)
+editing = threading.RLock()
+"""Held from reading a record until it is written. Windows cannot replace a file that is being read."""
+
+
+def numbers_in(parent: Path, record: str) -> list[int]:
+    names = (path.parent.name for path in parent.glob(f"*/{record}"))
+    return sorted(int(name) for name in names if name.isdecimal())
+
+
+def new_folder(parent: Path, record: str) -> Path:
+    for number in count(max(numbers_in(parent, record), default=0) + 1):
+        folder = parent / str(number)
+        try:
+            with suppress(FileExistsError):
+                folder.mkdir()
+                break
+        except OSError as error:
+            raise InputError("general.cannot_write", path=str(folder), cause=error.strerror) from error
+    return folder
+
+
+def read_record(kind: type[Record], path: Path) -> Record:
+    try:
+        with editing:
+            return kind.model_validate_json(path.read_bytes())
+    except FileNotFoundError:
+        raise Refusal(404, say("workbench.gone")) from None
+    except (OSError, ValueError) as error:
+        raise InputError("workbench.damaged", path=str(path)) from error
+
+
+def write_record(record: BaseModel, path: Path) -> None:
+    with editing, replacing(path) as scratch:
+        scratch.write_text(record.model_dump_json(indent=1, fallback=str), encoding="utf-8")
