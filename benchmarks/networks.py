@@ -1,26 +1,16 @@
 """Prints the figures of docs/networks.md: python benchmarks/networks.py [SECTION ...]"""
 
 import sys
-import timeit
-from functools import partial
-from itertools import count, islice
+from itertools import count
 from pathlib import Path
 from time import process_time
 
 import numpy as np
 import polars as pl
 from sklearn.datasets import load_iris, load_wine, make_friedman1
-from sklearn.neural_network import MLPRegressor
 from threadpoolctl import threadpool_limits
 
-from softassay.models.networks import NetworkModel
-from softassay.models.networks.perceptron import Perceptron
-from softassay.models.networks.squared_error import SquaredError
 from softassay.models.presets import PRESETS, train_classifier, train_network
-from softassay.models.trainers.decay import BayesianDecay, Decay
-from softassay.models.trainers.genetic import evolve
-from softassay.models.trainers.levenberg_marquardt import levenberg_marquardt
-from softassay.models.trainers.recursive import rls_pass
 from softassay.plants import sinter_quality
 from softassay.recipe.network import NetworkSettings
 
@@ -123,54 +113,8 @@ def genetic():
         print("genetic wins", (genetic_errors < restart_errors).sum())
 
 
-def peer():
-    for rows, inputs, iterations in (150, 6, 1000), (2000, 7, 1000), (20_000, 20, 200):
-        X, y, unseen, truth = friedman(rows, inputs)
-        data = X, (y - y.mean()) / y.std(), unseen, (truth - y.mean()) / y.std()
-        ours, theirs = [], []
-        for seed in range(5):
-            other = MLPRegressor(
-                hidden_layer_sizes=(10,),
-                activation="tanh",
-                solver="lbfgs",
-                max_iter=iterations,
-                random_state=seed,
-            )
-            seconds = timed(other.fit, *data[:2])[1]
-            theirs.append((rmse(other, *data[2:]) * y.std(), seconds))
-            _, error, seconds = trained("lm", data, seed, hidden=10, starts=1)
-            ours.append((error * y.std(), seconds))
-        print(
-            rows, "lm", np.median(ours, axis=0).round(4), "scikit-learn", np.median(theirs, axis=0).round(4)
-        )
-
-
-def kernels():
-    def show(name, work, units=1, number=1):
-        print(name, f"{1e6 * min(timeit.repeat(work, number=number, repeat=7)) / number / units:.3f} µs")
-
-    def epochs(decay):
-        assert len(list(islice(levenberg_marquardt(error, start, decay()), 12))) == 12
-
-    rng = np.random.default_rng(0)
-    network, (X, y, *_) = Perceptron(19, 9), friedman(2000, 19)
-    error, start = SquaredError(network, X, (y - y.mean()) / y.std()), network.small_weights(rng)
-    jacobian = rng.normal(size=(2000, network.size))
-    show("64-bit product", lambda: jacobian.T @ jacobian)
-    show("epoch", lambda: epochs(partial(Decay, network.size)), 12)
-    show("Bayesian epoch", lambda: epochs(partial(BayesianDecay, network.input_weights(), True)), 12)
-    small = SquaredError(Perceptron(6, 10), X[:150, :6], y[:150])
-    show("genetic start", lambda: evolve(small, rng.uniform(-3, 3, (30, 81)), 3, 50, 0.4, 0.1, rng))
-    features = X[:, :13].copy()
-    show("RLS update", lambda: rls_pass(np.zeros(13), np.eye(13), features, y, 0.99), len(y))
-    model = NetworkModel("tanh", rng.normal(size=(6, 10)), rng.normal(size=10), rng.normal(size=10), 0.0)
-    rows = rng.normal(size=(1_000_000, 6))
-    show("one row", partial(model.predict, rows[:1]), number=1000)
-    show("a million rows", partial(model.predict, rows))
-
-
 if __name__ == "__main__":
     with threadpool_limits(1):
-        for section in steps, presets, genetic, peer, kernels:
+        for section in steps, presets, genetic:
             if section.__name__ in (sys.argv[1:] or [section.__name__]):
                 section()

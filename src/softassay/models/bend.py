@@ -1,14 +1,17 @@
 """A rising curve for each input that evens out its spread, so that a skewed one is as usable as any."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from softassay.arrays import Floats, require
+from softassay.arrays import Floats, Ints, require
 
 _KNOTS = 33
 # Mostly ranks, and partly values, which keep distant readings distant.
 _RANK_SHARE = 0.7
+# Up to here, comparing with every knot costs less than a call for each input.
+_FEW_ROWS = 24
 
 
 @dataclass(frozen=True)
@@ -28,7 +31,21 @@ class Bend:
         return len(self.knots)
 
     def predict(self, X: Floats) -> Floats:
-        return np.column_stack(list(map(np.interp, X.T, self.knots, self.heights))) + X * self.slopes
+        if len(X) > _FEW_ROWS:
+            return np.column_stack(list(map(np.interp, X.T, self.knots, self.heights))) + X * self.slopes
+        ends, firsts, lines = self._segments
+        knot, rise, height = lines.take((X[:, :, None] < ends).argmax(axis=2) + firsts, axis=1)
+        return rise * (X - knot) + height + X * self.slopes
+
+    @cached_property
+    def _segments(self) -> tuple[Floats, Ints, Floats]:
+        """Where each ends, the number of each input's first, and their lines. The outer two are flat."""
+        run = np.diff(self.knots)
+        rise = np.divide(np.diff(self.heights), run, out=np.zeros_like(run), where=run > 0)
+        knot, height = (np.pad(each, ((0, 0), (1, 0)), "edge") for each in (self.knots, self.heights))
+        lines = np.array([knot, np.pad(rise, ((0, 0), (1, 1))), height]).reshape(3, -1)
+        ends = np.pad(self.knots, ((0, 0), (0, 1)), constant_values=np.inf)
+        return ends, np.arange(self.inputs) * ends.shape[1], lines
 
 
 def fit_bend(X: Floats) -> Bend:

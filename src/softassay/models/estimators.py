@@ -3,6 +3,7 @@
 Parameters are those of `NetworkSettings`, and None is the preset's default. Inputs are standardised here.
 """
 
+import math
 import warnings
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
@@ -71,9 +72,21 @@ class _Regressor(RegressorMixin, _Network):  # type: ignore[misc]
         fit = train_network(
             self._preset, scaling.apply(rows), targets, self._settings(), self._seed(), self.ordered
         )
+        is_plain = fit.model.activation != "gaussian" and not hasattr(self, "feature_names_in_")
+        self._unscaled = scaling.folded_into(fit.model) if is_plain else None
         return self._keep(fit, scaling)
 
     def predict(self, X: ArrayLike) -> Floats:
+        model = self.__dict__.get("_unscaled")
+        # scikit-learn's checks cost fifty times as much as a row's estimate, and a plain array needs few.
+        if (
+            model is not None
+            and type(X) is np.ndarray
+            and X.dtype.char in "df"
+            and X.shape[1:] == model.hidden_weights.shape[:1]
+            and 0 < np.vdot(X, X) < math.inf
+        ):
+            return model.predict(X)
         rows = self._scaled(X)
         return self.models_[0].predict(rows)
 

@@ -1,6 +1,7 @@
 """Gaussian process regression: a Matérn 5/2 kernel with a length for each input, plus a linear term."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -31,10 +32,13 @@ class GaussianProcess:
         total = X @ self.trend + self.mean
         for first in range(0, len(X), _BLOCK):
             part = slice(first, first + _BLOCK)
-            total[part] += (
-                _matern(_distances(X[part] * self.inverse_lengths, self.points)) @ self.coefficients
-            )
+            distances = _distances(X[part] * self.inverse_lengths, self.points, self._squares)
+            total[part] += _matern(distances).dot(self.coefficients)
         return total
+
+    @cached_property
+    def _squares(self) -> Floats:
+        return _squares(self.points)
 
 
 def fit_gaussian(X: Floats, y: Floats, rng: np.random.Generator) -> GaussianProcess:
@@ -95,13 +99,23 @@ def _usual_logs(count: int) -> Floats:
     return np.append(np.full(count, -0.5 * np.log(count) - 0.7), [0, -2, -np.log(count) - 1])
 
 
-def _distances(a: Floats, b: Floats) -> Floats:
+def _squares(points: Floats) -> Floats:
+    return 5 * (points * points).sum(axis=1)
+
+
+def _distances(a: Floats, b: Floats, squares_of_b: Floats | None = None) -> Floats:
     """Times √5, as the kernel wants them."""
     squares = (-10 * a) @ b.T
-    squares += 5 * (a * a).sum(axis=1)[:, None]
-    squares += 5 * (b * b).sum(axis=1)
+    squares += _squares(a)[:, None]
+    squares += _squares(b) if squares_of_b is None else squares_of_b
     return np.sqrt(np.maximum(squares, 0, out=squares), out=squares)
 
 
 def _matern(distances: Floats) -> Floats:
-    return (1 + distances * (1 + distances / 3)) * np.exp(-distances)
+    """(1 + d + d² / 3) exp(−d), in place: fresh arrays of this size cost more than the arithmetic."""
+    kernel, decay = distances / 3, -distances
+    kernel += 1
+    kernel *= distances
+    kernel += 1
+    kernel *= np.exp(decay, out=decay)
+    return kernel

@@ -25,5 +25,6 @@ class LinearModel:
 
     def predict(self, X: Floats) -> Floats:
         """Rows by outputs."""
-        sums = X @ self.weights + self.intercepts
+        sums = X.dot(self.weights)
+        sums += self.intercepts
         return np.tanh(sums, out=sums) if self.squash else sums

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from softassay.models.networks.perceptron import Perceptron
+from softassay.models.networks.squared_error import curvature_rows
 from softassay.models.presets.plan import Plan
 from softassay.recipe.network import TrainerName
 
@@ -23,7 +24,8 @@ _FACTOR_COST, _WEIGHT_COST, _UNIT_COST = 1.5, 5, 300
 def sized_plan(plan: Plan, network: Perceptron, rows: int, runs: int) -> tuple[Plan, TrainerName, int]:
     """The plan, its trainer and its epoch limit, for `runs` trainings of this network."""
     errors, size = rows * network.outputs, network.size
-    curvature_cost = size**2 * (errors + _FACTOR_COST * size)
+    sampled = curvature_rows(network, rows)
+    curvature_cost = size**2 * (sampled * network.outputs + _FACTOR_COST * size)
     affordable = runs * curvature_cost * _FEWEST_EPOCHS <= _BUDGET
     trainer = plan.trainer or ("levenberg-marquardt" if affordable else "l-bfgs")
     if (
@@ -35,4 +37,6 @@ def sized_plan(plan: Plan, network: Perceptron, rows: int, runs: int) -> tuple[P
     pass_cost = rows * (_WEIGHT_COST * size + _UNIT_COST * network.hidden)
     epoch_cost = pass_cost + curvature_cost * (trainer == "levenberg-marquardt")
     usual = (_BAYESIAN_EPOCHS if plan.regularisation == "bayesian" else _EPOCHS)[trainer]
+    if trainer == "levenberg-marquardt" and sampled < rows:
+        usual += usual // 2  # Steps from a sample are far cheaper, and a little less apt.
     return plan, trainer, plan.epochs or min(usual, max(int(_BUDGET / runs / epoch_cost), _FEWEST_EPOCHS))

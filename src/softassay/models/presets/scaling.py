@@ -1,6 +1,6 @@
 """The scaling that a preset trains under, and its folding into the stored model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -38,6 +38,11 @@ class Scaling:
     def apply(self, values: Floats) -> Floats:
         return (values - self.offset) * self.inverse_scale
 
+    def folded_into(self, model: NetworkModel) -> NetworkModel:
+        """The same network of sigmoid or wavelet units, for inputs that have not been scaled."""
+        weights = np.ascontiguousarray(model.hidden_weights * self.inverse_scale[:, None])
+        return replace(model, hidden_weights=weights, hidden_bias=model.hidden_bias - self.offset @ weights)
+
 
 def stored_models(
     members: list[tuple[Perceptron, Floats]], inputs: Scaling, targets: Scaling
@@ -46,8 +51,7 @@ def stored_models(
     network = members[0][0]
     firsts, seconds = zip(*(member.layers(weights) for member, weights in members), strict=True)
     first = np.vstack(firsts)
-    hidden_weights = np.ascontiguousarray((first[:, :-1] * inputs.inverse_scale).T)
-    hidden_bias = first[:, -1] - inputs.offset @ hidden_weights
+    hidden = first[:, :-1].T, first[:, -1]
     links = np.hstack([second[:, :-1] for second in seconds]) / len(members)
     biases = np.mean([second[:, -1] for second in seconds], axis=0)
     scales, offsets = targets.scale, targets.offset
@@ -55,15 +59,8 @@ def stored_models(
         links, biases = links * scales[:, None], biases * scales + offsets
         scales, offsets = np.ones_like(scales), np.zeros_like(offsets)
     return tuple(
-        NetworkModel(
-            network.activation,
-            hidden_weights,
-            hidden_bias,
-            link,
-            bias,
-            network.output_activation,
-            scale,
-            offset,
+        inputs.folded_into(
+            NetworkModel(network.activation, *hidden, link, bias, network.output_activation, scale, offset)
         )
         for link, bias, scale, offset in zip(
             links, biases.tolist(), scales.tolist(), offsets.tolist(), strict=True
