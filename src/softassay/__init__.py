@@ -6,10 +6,37 @@ from typing import TYPE_CHECKING, Any
 from softassay.errors import InputError
 
 if TYPE_CHECKING:
+    from softassay.advice import advise
     from softassay.api import fit, inspect, load, write_report
+    from softassay.batch import fit_many
+    from softassay.export import write_export
+    from softassay.recipe.bias import BiasRules
+    from softassay.sensor.runner import Runner
     from softassay.sensor.sensor import Sensor, State
 
-__all__ = ["InputError", "Sensor", "State", "fit", "inspect", "load", "write_report"]
+__all__ = [
+    "BiasRules",
+    "InputError",
+    "Runner",
+    "Sensor",
+    "State",
+    "advise",
+    "fit",
+    "fit_many",
+    "inspect",
+    "load",
+    "write_export",
+    "write_report",
+]
+_HOMES = {
+    "BiasRules": "recipe.bias",
+    "Runner": "sensor.runner",
+    "Sensor": "sensor.sensor",
+    "State": "sensor.sensor",
+    "advise": "advice",
+    "fit_many": "batch",
+    "write_export": "export",
+}
 
 
 def __getattr__(name: str) -> Any:
@@ -18,4 +45,4 @@ def __getattr__(name: str) -> Any:
         return import_module("importlib.metadata").version(__name__)
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module("softassay.sensor.sensor" if name[0].isupper() else "softassay.api"), name)
+    return getattr(import_module(f"softassay.{_HOMES.get(name, 'api')}"), name)

@@ -9,6 +9,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums may be reordered so that they vectorise, but NaN keeps its meaning: plant data is full of it.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "arcp", "nsz"}}
+# A helper that is not inlined rounds differently when it comes from the cache.
+_OPTIONS["forceinline"] = True
 
 
 def compiled(function: Function) -> Function:
@@ -17,3 +19,8 @@ def compiled(function: Function) -> Function:
         return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
     except RuntimeError:
         return cast(Function, numba.njit(**_OPTIONS)(function))
+
+
+def shared(function: Function) -> Function:
+    """Plain NumPy when Python calls it, and compiled into any loop that does."""
+    return cast(Function, numba.extending.register_jitable(function))

@@ -108,20 +108,17 @@ def head(size, forgetting=1.0):
 
 def test_a_head_that_neither_drifts_nor_forgets_is_ridge(data):
     X, y = data
-    order = np.arange(len(y))
-    followed, estimates = head(6).follow(X, y, order, order + 1)
+    followed, path = head(6).learn(X, y)
     assert_allclose(followed.weights, Ridge(0.5, fit_intercept=False).fit(X, y).coef_, atol=1e-9)
-    assert estimates[50] == pytest.approx(Ridge(0.5, fit_intercept=False).fit(X[:50], y[:50]).predict(X)[50])
+    assert_allclose(path[49], Ridge(0.5, fit_intercept=False).fit(X[:50], y[:50]).coef_, atol=1e-9)
 
 
 def test_a_bias_head_is_the_first_order_filter():
-    order = np.arange(5)
-    estimates = bias_head(0.3, noise=1.0).follow(np.ones((5, 1)), np.ones(5), order, order + 1)[1]
-    assert_allclose(estimates, 1 - 0.7**order)
+    path = bias_head(0.3, noise=1.0).learn(np.ones((5, 1)), np.ones(5))[1]
+    assert_allclose(path[:, 0], 1 - 0.7 ** np.arange(1, 6))
 
 
 def test_a_forgetting_head_stays_bounded_on_a_steady_plant():
-    order = np.arange(50_000)
-    followed, estimates = head(4, 0.98).follow(np.ones((50_000, 4)), np.full(50_000, 3.0), order, order + 1)
+    followed = head(4, 0.98).learn(np.ones((50_000, 4)), np.full(50_000, 3.0))[0]
     assert np.abs(followed.covariance).max() < 3
-    assert estimates[-1] == pytest.approx(3, rel=0.01)
+    assert followed.weights.sum() == pytest.approx(3, rel=0.01)

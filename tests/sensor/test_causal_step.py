@@ -1,8 +1,5 @@
 """However rows are cut into blocks, saved or reloaded, the numbers are the same, and none sees ahead."""
 
-from datetime import timedelta
-from functools import cache
-
 import numpy as np
 import polars as pl
 import pytest
@@ -10,43 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from simulated import changed, kiln, numbers, times
+from stepping import CASES, case
 
 import softassay
-
-TRAINED = 300
-CASES = {
-    "rows": {"lab_delay": 2},
-    "clock": {"lab_delay": "45min", "downtime": "fan < -2.2", "spike": {"feed": 12}, "frozen": {"fan": "1h"}},
-    "heats": {"lab_delay": 1, "derived": {"ratio": "fuel / feed"}, "effort": "quick"},
-    "held": {"lab_delay": 3, "horizon": 1, "model": "rbf"},
-    "no lab": {"model": "lm"},
-    "dynamic": {"inputs": ["fuel", "feed"]},
-    "unordered": {"unordered": True, "effort": "quick"},
-}
-
-
-@cache
-def case(name):
-    """A sensor, and the rows that follow its training, with every kind of fault in them."""
-    rng = np.random.default_rng(1)
-    frame = kiln(TRAINED + 120, drift=0.05)
-    frame = changed(frame, "feed", rng.choice(len(frame), 30), None)
-    frame = changed(changed(frame, "fuel", range(340, 350), None), "fan", range(360, 395), 0.25)
-    frame = changed(changed(frame, "feed", 330, -999.0), "ore", 335, "C")
-    frame = changed(frame, "lime", 371, 90.0)
-    if name == "held":
-        frame = changed(frame, "lime", np.flatnonzero(np.arange(len(frame)) % 4), None)
-        frame = frame.with_columns(pl.col("lime").forward_fill())
-    else:
-        frame = changed(frame, "lime", [*rng.choice(len(frame), 60), *range(380, 400)], None)
-    if name in ("clock", "dynamic"):
-        frame = frame.insert_column(0, times(len(frame))).filter(~pl.int_range(pl.len()).is_between(352, 362))
-    if name == "heats":
-        minutes = rng.choice([0, 20, 45, 130], len(frame)).cumsum()
-        frame = frame.insert_column(
-            0, times(1).gather([0] * len(frame)) + pl.Series([timedelta(minutes=int(m)) for m in minutes])
-        )
-    return softassay.fit(frame[:TRAINED], target="lime", **CASES[name]), frame[TRAINED - 20 :]
 
 
 def in_pieces(sensor, frame, cuts):
@@ -115,17 +78,18 @@ def test_training_assays_serve_as_lags_but_teach_nothing_again(timed):
     frame = kiln(260, drift=0.3)
     frame = frame.insert_column(0, times(260)) if timed else frame
     sensor = softassay.fit(frame[:200], target="lime", lab_delay=1, model="linear")
-    start = sensor.start().estimators[0]
+    start = sensor.estimators[0]
 
     def learned(rows):
         state = sensor.step(sensor.start(), rows)[0].estimators[0]
-        heads = [head.weights for head in state.learned.heads if head]
-        return state, np.concatenate([*heads, *(mode.blend.weights for mode in state.learned.modes)])
+        now = start.taught(state).learned
+        heads = [head.weights for head in now.heads if head]
+        return state, np.concatenate([*heads, *(mode.blend.weights for mode in now.modes)])
 
     overlapping, weights = learned(frame[100:201])
     untaught = [head.weights for head in start.learned.heads if head]
     assert_array_equal(weights, np.concatenate([*untaught, *(m.blend.weights for m in start.learned.modes)]))
-    assert overlapping.tracker.log.value[-1] == frame["lime"][199]
+    assert overlapping.tracker.book.lessons.value[-1] == frame["lime"][199]
     assert not np.array_equal(learned(frame[100:203])[1], weights)
 
 
@@ -139,7 +103,8 @@ def test_a_step_leaves_its_state_and_the_sensor_as_they_were():
 def test_memory_stays_bounded():
     sensor, _ = case("rows")
     state = sensor.step(sensor.start(), kiln(20_000, seed=5))[0].estimators[0]
-    assert max(len(state.tracker.history.clock), len(state.tracker.log), len(state.issued)) < 200
+    assert state.tracker.recent.count < 200
+    assert len(state.tracker.book.lessons) < 3000
 
 
 def test_rows_from_the_past_are_refused():

@@ -51,9 +51,10 @@ def test_the_interval_follows_a_rise_in_the_noise(sensor):
 
 @pytest.mark.parametrize("level", [0.8, 0.9])
 def test_a_fixed_interval_is_the_conformal_quantile(rng, level):
-    errors, issued, none = rng.normal(size=99), np.empty((1, 2)), np.empty(0, np.int64)
-    Interval.fitted(errors, level, agile=False).follow(issued, 0, np.empty(0), none, none)
-    assert issued[0, 1] == pytest.approx(np.sort(np.abs(errors))[round(100 * level) - 1])
+    errors = rng.normal(size=99)
+    assert Interval.fitted(errors, level, agile=False).widths[1] == pytest.approx(
+        np.sort(np.abs(errors))[round(100 * level) - 1]
+    )
 
 
 def test_blend_weights_are_those_that_a_general_solver_finds(rng):

@@ -9,10 +9,10 @@ from softassay.advice.situation import Situation
 from softassay.arrays import Floats
 from softassay.messages import Message
 from softassay.results import Status
-from softassay.sensor.estimator import Estimates, EstimatorState
-from softassay.sensor.forecast import _run as run_ahead
-from softassay.sensor.rollout import _estimated as estimated
-from softassay.sensor.status import judge
+from softassay.sensor.estimates import Estimates
+from softassay.sensor.estimator import EstimatorState
+from softassay.sensor.forecast import run_ahead
+from softassay.sensor.status import Judge
 from softassay.signals.block import Assays, Rows
 
 Sweep = Callable[[Floats], Floats]
@@ -37,8 +37,8 @@ class Response:
     def status(self, results: Sequence[Estimates]) -> tuple[Status, tuple[Message, ...]]:
         """At the last step, from the results for all targets."""
         sensor = self.situation.sensor
-        judged = judge(sensor.targets, sensor.estimators, results, self._rows({}).down)
-        return Status(judged.status[-1]), judged.reasons[judged.reason[-1]]
+        judge = Judge(sensor.targets, sensor.estimators)
+        return judge.verdict(judge.findings(results, self._rows({}).down)[-1].tobytes())
 
     def sweep(self, fixed: Mapping[str, float], names: Sequence[str], targets: Sequence[int]) -> Sweep:
         """Estimates at the last step, for many values of the inputs `names`."""
@@ -64,8 +64,8 @@ class Response:
 
         def tracked(**changed: Floats) -> tuple[Floats, float]:
             probe = replace(rows, columns=rows.columns | changed)
-            found = estimator.tracker.advance(state.tracker, probe, Assays.none())[1]
-            return found.features[found.asked[0]], found.trust[found.asked[0]]
+            features, trust = estimator.tracker.features_at(probe, Assays.none(), np.arange(1), state.tracker)
+            return features[0], trust[0]
 
         ranges = {
             name: (low, high)
@@ -79,13 +79,13 @@ class Response:
             for name, (low, high) in ranges.items()
         }
         # Results that arrive with this row are learned before it is estimated.
-        taught = replace(estimator, learned=estimator.advance(state, rows, Assays.none())[0].learned)
+        taught = estimator.taught(estimator.advance(state, rows, Assays.none())[0])
 
         def estimate(columns: Mapping[str, Floats]) -> Floats:
             features = np.tile(base, (len(columns[names[0]]), 1))
             for name, slope in slopes.items():
                 features += np.outer(np.nan_to_num(columns[name] - lows[name]), slope)
-            return estimated(taught, features, np.full(len(features), trust))
+            return taught.settled(features, trust)
 
         return estimate
 

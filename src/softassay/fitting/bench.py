@@ -196,10 +196,7 @@ class Bench:
         head = Head(
             covariance @ (X[:early].T @ y[:early]), covariance, wander, variances, forgetting, 2 * prior.noise
         )
-        order = np.arange(len(y) - early)
-        self.add_member(
-            family, view, pace, NONE, columns, head.follow(X[early:], y[early:], order, order + 1)[0]
-        )
+        self.add_member(family, view, pace, NONE, columns, head.learn(X[early:], y[early:])[0])
 
     def add_member(
         self,

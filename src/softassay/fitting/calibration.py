@@ -9,9 +9,12 @@ from softassay.arrays import Floats, Ints
 from softassay.fitting.training import Trained
 from softassay.models.regression import autocorrelation
 from softassay.sensor.blend import HALF_LIFE, Blend
+from softassay.sensor.combining import Learned, Mode
 from softassay.sensor.difficulty import fit_difficulty
-from softassay.sensor.estimator import STALE_BY, TRUSTED, Estimator, Learned, Mode
+from softassay.sensor.estimates import STALE_BY
+from softassay.sensor.estimator import Estimator
 from softassay.sensor.interval import Interval
+from softassay.sensor.learning import TRUSTED
 from softassay.sensor.pruning import pruned
 from softassay.signals.layout import Target
 
@@ -43,7 +46,6 @@ def calibrated(trained: Trained, said: Mapping[str, Floats], actual: Floats, tru
         trained.stages,
         members,
         learned,
-        trained.study.layout.timed,
         trained.seen,
         extremes=(low, high),
         never_negative=_never_negative(

@@ -21,8 +21,9 @@ from softassay.models.trees import fit_extra
 from softassay.recipe.network import StepRule
 from softassay.recipe.recipe import Recipe
 from softassay.sensor.blend import Blend
+from softassay.sensor.combining import Learned, Mode
 from softassay.sensor.difficulty import fit_difficulty
-from softassay.sensor.estimator import Estimator, Learned, Mode
+from softassay.sensor.estimator import Estimator
 from softassay.sensor.interval import Interval
 from softassay.sensor.members import Member, Model, Stage, all_signals
 from softassay.signals.tracker import Tracker
@@ -88,7 +89,7 @@ def train_grades(
         ),
     )
     warm_up = tracker.reach - 1
-    estimator = Estimator(tracker, stages, members, learned, samples.study.layout.timed, NONE, warm_up)
+    estimator = Estimator(tracker, stages, members, learned, NONE, warm_up)
     return TrainedClassifier(estimator, X, classes, network, designs)
 
 

@@ -119,7 +119,5 @@ def _with_interval(study: Study, fold: Fold, name: str, estimate: Floats, past: 
         if len(past.assays)
         else values[fold.train] - values[fold.train].mean()
     )
-    widths = np.empty((1, 2))
-    none = np.empty(0, np.int64)
-    Interval.fitted(errors, study.recipe.level, agile=False).follow(widths, 0, np.empty(0), none, none)
-    return Guesses(estimate, np.full(len(estimate), widths[0, 1]))
+    half_width = Interval.fitted(errors, study.recipe.level, agile=False).widths[1]
+    return Guesses(estimate, np.full(len(estimate), half_width))

@@ -10,7 +10,7 @@ from softassay.fitting.design import FIRST_BAND, Design, design_features
 from softassay.fitting.stepwise import select
 from softassay.fitting.study import Study
 from softassay.results import SelectionStep
-from softassay.sensor.estimator import TRUSTED
+from softassay.sensor.learning import TRUSTED
 from softassay.signals.tracker import Tracker
 
 _RESULTS_GIVEN = 3
@@ -36,8 +36,8 @@ def selected_design(study: Study, inputs: Sequence[str], train: Ints, check: Cal
 def features_at(study: Study, tracker: Tracker, assays: Ints) -> tuple[Floats, Flags]:
     """At the rows of these assays, as the running sensor has them, and whether its last result is recent."""
     wanted, back = np.unique(study.pairs.row[assays], return_inverse=True)
-    tracked = tracker.advance(tracker.start(), study.rows[: int(wanted[-1]) + 1], study.events, wanted)[1]
-    return tracked.features[tracked.asked[back]], tracked.trust[tracked.asked[back]] >= TRUSTED
+    features, trust = tracker.features_at(study.rows[: int(wanted[-1]) + 1], study.events, wanted)
+    return features[back], trust[back] >= TRUSTED
 
 
 def _steps(study: Study, design: Design, train: Ints) -> tuple[SelectionStep, ...]:

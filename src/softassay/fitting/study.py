@@ -18,6 +18,8 @@ from softassay.signals.timing import Pairs, Timing
 
 FEWEST_ASSAYS = 20
 _MOST_LISTED = 200
+_AWAITED, _AWAITED_ROWS = 100, 5000
+"""A result may still come, or be corrected, this many results later, or rows if that is sooner."""
 
 
 @dataclass(frozen=True)
@@ -52,9 +54,8 @@ def study_target(
     events, rejected = believed[believed.target == index], rejected[rejected.target == index]
     timeline = History.empty(0).extended(layout.timebase, rows, np.empty((0, len(rows.clock)), np.float32))
     timing = _timing(recipe, layout, events)
-    mistyped = (
-        _mistyped(events.value) if target.name not in recipe.limits else np.zeros(len(events), np.bool_)
-    )
+    mistyped, given = np.zeros(len(events), np.bool_), ~np.isnan(events.value)
+    mistyped[given] = target.name not in recipe.limits and _mistyped(events.value[given])
     pairs = timing.pair(timeline, events)
     has_readings = np.any([~np.isnan(values[pairs.row]) for values in rows.columns.values()], axis=0)
     down = ~pairs.paired & rows.down[pairs.row]
@@ -62,7 +63,7 @@ def study_target(
     reasons = {
         "dropped.assay_rejected": rejected,
         "dropped.assay_mistyped": events[mistyped],
-        "dropped.assay_retested": events[~mistyped & ~events.final],
+        "dropped.assay_retested": events[given & ~mistyped & ~events.final],
         "dropped.assay_in_downtime": events[~mistyped & events.final & down],
         "dropped.assay_without_readings": events[~mistyped & events.final & ~down & ~usable],
     }
@@ -102,14 +103,18 @@ def _stamps(layout: Layout, target: Target, assays: Assays) -> Ints:
 
 def _timing(recipe: Recipe, layout: Layout, events: Assays) -> Timing:
     step, horizon = layout.timebase.step, microseconds(recipe.horizon)
-    slowest = int(np.quantile(events.reported - events.sampled, 0.99)) if len(events) else 0
+    waits = events.reported - events.sampled if len(events) else [0]
+    usual, slowest = map(int, np.quantile(waits, [0.5, 0.99]))
     interval = usual_step(events.sampled) if len(np.unique(events.sampled)) > 1 else step
     return Timing(
         delay_rows=rows_of(recipe.lab_delay),
         horizon=horizon,
         horizon_rows=rows_of(recipe.horizon),
         tolerance=min(layout.timebase.gap, 6 * step) if layout.timed else 0,
-        patience=horizon + 4 * slowest + 2 * interval,
+        patience=horizon + max(4 * slowest + 2 * interval, min(_AWAITED * interval, _AWAITED_ROWS * step)),
+        usual_wait=usual,
+        longest_wait=max(slowest, microseconds(recipe.lab_delay)),
+        timed=layout.timed,
     )
 
 

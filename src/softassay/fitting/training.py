@@ -15,8 +15,9 @@ from softassay.fitting.study import Study
 from softassay.messages import Message
 from softassay.models.kalman import Head
 from softassay.results import Training
-from softassay.sensor.estimator import STALE_BY, fingerprints
+from softassay.sensor.estimates import STALE_BY
 from softassay.sensor.members import Member, Stage
+from softassay.signals.fingerprints import fingerprints
 
 _SAMPLE = 64
 
@@ -57,7 +58,7 @@ def train_fold(study: Study, inputs: Sequence[str], fold: Fold, check: Callable[
 
     design = replace(design, tracker=replace(tracker, effects=tracker.scale * _effects(bench)))
     seen = np.unique(
-        fingerprints(tracker.conditioning.names, study.layout.timed, study.rows, study.assays[train])
+        fingerprints(tracker.conditioning.names, study.layout.timed, study.rows, study.assays[train], rows)
     )
     sound = np.flatnonzero(trusted) if trusted.any() else np.arange(len(rows))
     sample = sound[np.linspace(0, len(sound) - 1, min(len(sound), _SAMPLE)).astype(int)]

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from softassay.arrays import Floats, Ints, require
+from softassay.arrays import Floats, require
 from softassay.compiled import compiled
 
 _OUTLYING = 9.0
@@ -34,27 +34,22 @@ class Head:
         require(len(shape) == 1 and self.drift.shape == self.prior.shape == shape, "head")
         require(self.covariance.shape == shape * 2 and shape[0] > 0 and self.updates >= 0, "head")
 
-    def follow(self, X: Floats, targets: Floats, at: Ints, due: Ints) -> tuple["Head", Floats]:
-        """Estimate every row. Target i belongs to row `at[i]`, and is learned just before row `due[i]`."""
-        if not len(targets):
-            return self, X @ self.weights
-        weights, covariance, estimates = self.weights.copy(), self.covariance.copy(), np.empty(len(X))
-        noise, run = _follow(
+    def learn(self, X: Floats, targets: Floats) -> tuple["Head", Floats]:
+        """Return the new head, and its weights after each target. One that is NaN teaches nothing."""
+        weights, covariance, path = self.weights.copy(), self.covariance.copy(), np.empty(X.shape)
+        noise, run, updates = _learn(
             np.ascontiguousarray(X),
-            targets,
-            at,
-            due,
+            np.ascontiguousarray(targets),
             weights,
             covariance,
             self.drift,
             self.prior,
             (float(self.forgetting), float(self.noise), self.run, self.updates),
-            estimates,
+            path,
         )
-        updates = self.updates + len(targets)
         return replace(
             self, weights=weights, covariance=covariance, noise=noise, run=run, updates=updates
-        ), estimates
+        ), path
 
 
 def bias_head(gain: float, noise: float) -> Head:
@@ -64,32 +59,30 @@ def bias_head(gain: float, noise: float) -> Head:
 
 
 @compiled
-def _follow(
+def _learn(
     X: Floats,
     targets: Floats,
-    at: Ints,
-    due: Ints,
     weights: Floats,
     covariance: Floats,
     drift: Floats,
     prior: Floats,
     scalars: tuple[float, float, int, int],
-    estimates: Floats,
-) -> tuple[float, int]:
+    path: Floats,
+) -> tuple[float, int, int]:
     forgetting, noise, run, updates = scalars
-    size, learned = len(weights), 0
+    size = len(weights)
     gain = np.empty(size)
-    for row in range(len(X) + 1):
-        while learned < len(targets) and due[learned] <= row:
+    for row in range(len(X)):
+        if not np.isnan(targets[row]):
             if forgetting < 1:
                 # Forgetting would also wear the prior away, and blow up on a steady plant. So the prior
                 # is put back as fast as it goes, one weight at a time.
-                k = (updates + learned) % size
+                k = updates % size
                 for i in range(size):
                     gain[i] = covariance[k, i]
                 spread = gain[k] + prior[k] / ((1 - forgetting) * size)
                 _correct(weights, covariance, gain, -weights[k], spread, 1 / forgetting)
-            x, error, spread = X[at[learned]], targets[learned], 1.0
+            x, error, spread = X[row], targets[row], 1.0
             for i in range(size):
                 covariance[i, i] += drift[i]
                 total = 0.0
@@ -105,13 +98,10 @@ def _follow(
                 spread *= np.sqrt(surprise / _OUTLYING)
             noise = max(noise * (1 + _NOISE_RATE * (min(surprise, 16.0) - 1)), 1e-12)
             _correct(weights, covariance, gain, error, spread, 1.0)
-            learned += 1
-        if row < len(X):
-            total = 0.0
-            for i in range(size):
-                total += weights[i] * X[row, i]
-            estimates[row] = total
-    return noise, run
+            updates += 1
+        for i in range(size):
+            path[row, i] = weights[i]
+    return noise, run, updates
 
 
 @compiled

@@ -46,23 +46,14 @@ class Blend:
             _improve(weights, moments, count, 200)
         return cls(members, weights, moments, count, forgetting)
 
-    def follow(self, estimates: Floats, errors: Floats, due: Ints) -> tuple["Blend", Floats]:
-        """Blend each row of all members' estimates. `errors[i]` is learned just before row `due[i]`."""
-        estimates = estimates[:, self.members]
-        if not len(errors):
-            return self, estimates @ self.weights
+    def learn(self, errors: Floats) -> tuple["Blend", Floats]:
+        """From assays by all members. Return the new blend, and its weights after each. NaN is none."""
         moments, path = self.moments.copy(), np.tile(self.weights, (len(errors) + 1, 1))
-        count, startled = _learn(
-            np.ascontiguousarray(errors[:, self.members]),
-            moments,
-            self.count,
-            self.forgetting,
-            self.startled,
-            path,
-        )
-        current = path[np.searchsorted(due, np.arange(len(estimates)), side="right")]
-        blend = replace(self, weights=path[-1].copy(), moments=moments, count=count, startled=startled)
-        return blend, (estimates * current).sum(axis=1)
+        own = errors.take(self.members, axis=1)
+        count, startled = _learn(own, moments, self.count, self.forgetting, self.startled, path)
+        return replace(self, weights=path[-1].copy(), moments=moments, count=count, startled=startled), path[
+            1:
+        ]
 
 
 @compiled
@@ -76,6 +67,8 @@ def _learn(
             weight = path[assay + 1, i] = path[assay, i]
             error += weight * errors[assay, i]
             usual += weight * moments[i, i]
+        if np.isnan(errors[assay, 0]):
+            continue
         lone, startled = not startled, count * error**2 > _OUTLYING * usual
         if startled and lone:
             continue

@@ -1,10 +1,12 @@
 """How much harder than usual a row is to estimate, so that its interval can be wider or narrower."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from softassay.arrays import Floats, require
+from softassay.compiled import shared
 
 # Until many errors say otherwise, part of the size of an error is taken to follow the disagreement.
 _USUAL = np.array([0.6, 0.4, 0.0, 0.0])
@@ -30,11 +32,19 @@ class Difficulty:
         return self._signs(members, estimates) @ self.weights
 
     def _signs(self, members: Floats, estimates: Floats) -> Floats:
-        dissent = (_dissent(self.heed, members, estimates) + 1e-4) / (self.usual_dissent + 1e-4)
-        level = np.clip((estimates - self.centre) / self.spread, -3, 3)
-        return np.column_stack(
-            [np.ones(len(level)), np.minimum(dissent, 6), level.clip(min=0), (-level).clip(min=0)]
-        )
+        dissent = _dissent(self.heed, members, estimates)
+        found = signs(dissent, estimates, self.usual_dissent, self.centre, self.spread)
+        return np.column_stack([np.ones(len(estimates)), *found])
+
+
+@shared
+def signs(
+    dissent: Any, estimate: Any, usual_dissent: float, centre: float, spread: float
+) -> tuple[Any, Any, Any]:
+    """What the weights after the first multiply."""
+    level = np.minimum(np.maximum((estimate - centre) / spread, -3.0), 3.0)
+    disputed = np.minimum((dissent + 1e-4) / (usual_dissent + 1e-4), 6.0)
+    return disputed, np.maximum(level, 0.0), np.maximum(-level, 0.0)
 
 
 def fit_difficulty(members: Floats, actual: Floats, weights: Floats) -> Difficulty:

@@ -11,17 +11,19 @@ import polars as pl
 
 from softassay.arrays import Codes, Flags, Ints
 from softassay.errors import InputError
-from softassay.history.table import Table
 from softassay.messages import say
 from softassay.results import FitResult, Horizon
-from softassay.sensor.estimator import Estimates, Estimator, EstimatorState
+from softassay.sensor.estimates import FLOOR, OVERDUE, VALUE, WIDTH, Estimates
+from softassay.sensor.estimator import Estimator, EstimatorState
 from softassay.sensor.grades import Grader
 from softassay.sensor.output import estimates_frame, flagged
 from softassay.sensor.rollout import Outlook, Outset, roll_forward
+from softassay.sensor.status import Judge
 from softassay.signals.block import Assays, Block, Rows
 from softassay.signals.cleaning import CleaningState, clean
 from softassay.signals.conditioning import Trouble
 from softassay.signals.gather import Data
+from softassay.signals.lab_log import LabLog
 from softassay.signals.layout import Layout
 from softassay.signals.plan import Unapplied, follow_plan
 
@@ -49,22 +51,21 @@ class Forecaster:
 
     def after(
         self,
-        block: Block,
-        main: Table,
+        cleaning: CleaningState,
         states: Sequence[EstimatorState],
+        stamps: pl.Series | None,
         steps: int,
         plan: Data,
         options: Mapping[str, Any],
     ) -> pl.DataFrame:
-        """`states` have seen the whole of `block`, which is overwritten."""
+        """`stamps` end with the time of the last row that the states have seen."""
         layout, ahead = self.layout, np.arange(1, steps + 1)
-        cleaning, past, *_ = clean(layout, CleaningState.start(layout), block)
         offsets = ahead * (layout.timebase.step if layout.timed else 1)
         labels = {"step": pl.Series(ahead)}
-        if layout.timed and main.times:
-            last = main.times.stamps.tail(1).gather([0] * steps)
+        if layout.timed and stamps is not None:
+            last = stamps.tail(1).gather([0] * steps)
             labels = {"time": last + pl.Series(offsets).cast(pl.Duration("us"))} | labels
-        values = np.array([[past.columns[column.name][-1]] * steps for column in layout.columns])
+        values = cleaning.present(layout)[:, None].repeat(steps, axis=1)
         unapplied = Unapplied()
         if plan is not None:
             unused = {each.name for verdict in self.result.verdicts for each in verdict.dropped_columns}
@@ -75,9 +76,9 @@ class Forecaster:
         rows = clean(replace(layout, columns=trusting), cleaning, coming)[1]
 
         names = [target.name for target in layout.targets]
-        runs = [_run(*each, rows) for each in zip(self.estimators, self.outlooks, states, strict=False)]
+        runs = [run_ahead(*each, rows) for each in zip(self.estimators, self.outlooks, states, strict=False)]
         results = [result for result, _ in runs]
-        estimates = estimates_frame(names, self.estimators, results, self._grader(), rows.down)
+        estimates = estimates_frame(names, results, Judge(names, self.estimators), self._grader(), rows.down)
         frame = pl.DataFrame(labels | estimates.to_dict())
         for name, (_, at_bound) in zip(names, runs, strict=True):
             frame = flagged(frame, pl.Series(at_bound), say("forecast.at_bound", names=name))
@@ -129,7 +130,7 @@ def _lasting(trouble: Codes, first: Codes, estimator: Estimator, rows: Rows) -> 
     return trouble
 
 
-def _run(
+def run_ahead(
     estimator: Estimator, outlook: Outlook, state: EstimatorState, rows: Rows
 ) -> tuple[Estimates, Flags]:
     """The forecast, and where it is held at its bounds."""
@@ -137,22 +138,17 @@ def _run(
     # The first step is the sensor's own. It learns from the last results that are known by then.
     known, first = estimator.advance(state, rows[:1], Assays.none())
     channels, trouble = tracker.conditioning.apply(state.tracker.conditioning, rows)[1:3]
-    history, log = tracker.extended(state.tracker, rows, channels)[0], known.tracker.log
+    history, own = tracker.extended(state.tracker, rows, channels)[0], known.tracker.book.lessons
+    log = LabLog(own.arrival - history.first, own.position, own.value, own.windows)
     history = replace(history, first=0, start=np.maximum(history.start - history.first, 0))
-    log = replace(log, arrival=log.arrival - state.tracker.history.first)
-    outset = Outset(history, len(state.tracker.history.clock) - 1, log, steps)
-    estimate = roll_forward(replace(estimator, learned=known.learned), outlook, [outset])[0]
+    outset = Outset(history, state.tracker.recent.count - 1, log, steps)
+    estimate = roll_forward(estimator.taught(known), outlook, [outset])[0]
     # Where a result is overdue, the sensor's own step has allowed for that and the roll has not.
-    estimate += first.estimate[0] - estimate[0] if first.overdue[0] else 0
+    estimate += first.estimate[0] - estimate[0] if first.flags[OVERDUE, 0] else 0
 
     low, high = outlook.bounds(first.last_assay)
-    trouble = _lasting(trouble, first.trouble, estimator, rows)
-    repeated = {
-        name: getattr(first, name).repeat(len(steps), axis=0)
-        for name in ("trust", "overdue", "warming_up", "doubt", "doubted", "floor")
-    }
-    half_width = outlook.half_width(steps, float(first.half_width[0]))
-    result = replace(
-        first, estimate=np.maximum(estimate, first.floor), half_width=half_width, trouble=trouble, **repeated
-    )
+    result = first.repeated(len(steps))
+    result.trouble = _lasting(trouble, first.trouble, estimator, rows)
+    result.numbers[VALUE] = np.maximum(estimate, first.numbers[FLOOR])
+    result.numbers[WIDTH] = outlook.half_width(steps, float(first.half_width[0]))
     return result, (estimate <= low) | (estimate >= high)

@@ -1,16 +1,15 @@
 """From estimates, or from a classifier's outputs, to a grade and its probability."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-import polars as pl
 
 from softassay.arrays import Flags, Floats, Ints, require
 from softassay.messages import say
-from softassay.sensor.estimator import Estimates, Estimator
-from softassay.sensor.status import withheld
+from softassay.sensor.estimates import Estimates
+from softassay.sensor.estimator import Estimator
 
 _MOST_SIZES = 200
 _LEAST_OUTPUT = 0.005
@@ -133,28 +132,26 @@ class Grader:
             counts |= {len(self.classifier.estimator.members), len(self.classifier.calibration.shares)}
         require(len(counts) == 1 and len(self.grades) > 1, "grades")
 
-    def columns(
-        self, results: Mapping[str, Estimates], outputs: Estimates, down: Flags, bad: Flags
-    ) -> dict[str, pl.Series]:
-        """`outputs` are the classifier's, if there is one. No grade is named from a bad estimate."""
-        blank = np.any([withheld(each, down) for each in (outputs, *results.values())], axis=0)
+    @property
+    def names(self) -> tuple[str, ...]:
+        """In English whatever the language, since programs read them."""
+        return (*self.grades, say("grades.unsure").english)
+
+    def answer(
+        self, targets: Sequence[str], results: Sequence[Estimates], bad: Flags
+    ) -> tuple[dict[str, Floats], Ints, Floats]:
+        """Each limited target's chance of being in spec, the grade, and its probability.
+
+        The grade is one past the last where it is unsure. None is named from a bad estimate.
+        """
         in_spec = {
-            f"{spec.target}_in_spec": spec.probability(own.estimate, own.half_width)
+            spec.target: spec.probability(own.estimate, own.half_width)
             for spec in self.specs
-            for own in [results[spec.target]]
+            for own in [results[targets.index(spec.target)]]
         }
         answers = Answers.of(
-            self.classifier.calibration.apply(outputs.members) if self.classifier else None,
+            self.classifier.calibration.apply(results[-1].members) if self.classifier else None,
             combined(list(in_spec.values())) if in_spec else None,
         )
         named = np.where(answers.named(self.threshold) & ~bad, answers.grade, len(self.grades))
-        names = pl.Series([*self.grades, str(say("grades.unsure")), None], dtype=pl.String)
-
-        def shown(values: Floats) -> pl.Series:
-            return pl.Series(np.where(blank, np.nan, values), nan_to_null=True)
-
-        return {
-            **{name: shown(values) for name, values in in_spec.items()},
-            "grade": names.gather(np.where(blank, len(self.grades) + 1, named)),
-            "grade_probability": shown(answers.probability),
-        }
+        return in_spec, named, answers.probability

@@ -24,6 +24,8 @@ class Interval:
     level: float
     agile: bool
     """Results arrive in service, so recent errors say more than old ones."""
+    steady: bool = False
+    """Errors teach it nothing, so that an exported block can have the same width."""
 
     def __post_init__(self) -> None:
         require(
@@ -39,50 +41,54 @@ class Interval:
         interval = cls(np.abs(spread) / size, np.array([size, size, 0.0]), level, agile)
         if not agile:
             return interval
-        at = np.arange(len(errors))
-        issued = np.empty((len(errors), 2))
-        followed = interval.follow(issued, 0, errors, at, np.minimum(at + lag, len(errors)))
+        path = np.tile(interval.widths, (len(errors) + 1, 1))
+        followed = interval.learn(path, errors, np.maximum(np.arange(len(errors)) + 1 - lag, 0))
         return replace(followed, scores=followed.scores[-len(errors) :], sizes=followed.sizes * [1, 1, 0])
 
-    def follow(self, issued: Floats, first_new: int, errors: Floats, at: Ints, due: Ints) -> "Interval":
-        """Fill `issued`, from row `first_new` on, with each row's expected size and half-width.
+    @property
+    def widths(self) -> tuple[float, float]:
+        """The size of error to expect, and the half-width."""
+        return _widths(np.sort(self.scores), len(self.scores), self.sizes, self.level)
 
-        Error i belongs to row `at[i]`, and is learned just before row `due[i]`.
+    def learn(self, path: Floats, errors: Floats, issued: Ints) -> "Interval":
+        """Fill the last lines of `path` with the widths after each error. One that is NaN teaches nothing.
+
+        Error i is of an estimate that was issued with the widths `path[issued[i]]`.
         """
-        scores, sizes = np.append(self.scores, np.empty(len(errors))), self.sizes.copy()
+        if self.steady:
+            errors = np.full(len(errors), np.nan)
+        scores = np.append(self.scores, np.empty(len(errors)))
         ranked = np.append(np.sort(self.scores), np.empty(KEPT + 1 - len(self.scores)))
-        _follow(issued, first_new, errors, at, due, scores, ranked, sizes, self.level, self.agile)
-        return replace(self, scores=scores[-KEPT:], sizes=sizes) if len(errors) else self
+        sizes = self.sizes.copy()
+        total = _learn(path, errors, issued, scores, ranked, sizes, self.level, self.agile)
+        return replace(self, scores=scores[:total][-KEPT:].copy(), sizes=sizes)
 
 
 @compiled
-def _follow(
-    issued: Floats,
-    first_new: int,
+def _learn(
+    path: Floats,
     errors: Floats,
-    at: Ints,
-    due: Ints,
+    issued: Ints,
     scores: Floats,
     ranked: Floats,
     sizes: Floats,
     level: float,
     agile: bool,
-) -> None:
-    before, learned = len(scores) - len(errors), 0
-    count = before
-    for row in range(first_new, len(issued) + 1):
-        while learned < len(errors) and due[learned] <= row:
-            error, expected, half = abs(errors[learned]), issued[at[learned], 0], issued[at[learned], 1]
-            place = count
-            if count == KEPT:
+) -> int:
+    total = len(scores) - len(errors)
+    for index in range(len(errors)):
+        if not np.isnan(errors[index]):
+            error, expected, half = abs(errors[index]), path[issued[index], 0], path[issued[index], 1]
+            place = total
+            if total >= KEPT:
                 place = 0
-                while place < KEPT - 1 and ranked[place] < scores[before + learned - KEPT]:
+                while place < KEPT - 1 and ranked[place] < scores[total - KEPT]:
                     place += 1
-            count = min(count + 1, KEPT)
-            score = scores[before + learned] = error / expected
+            score = scores[total] = error / expected
+            total += 1
             while place > 0 and ranked[place - 1] > score:
                 ranked[place], place = ranked[place - 1], place - 1
-            while place < count - 1 and ranked[place + 1] < score:
+            while place < min(total, KEPT) - 1 and ranked[place + 1] < score:
                 ranked[place], place = ranked[place + 1], place + 1
             ranked[place] = score
             if agile:
@@ -90,12 +96,17 @@ def _follow(
                 sizes[1] += _SLOW_RATE * (min(error, 8 * expected) - sizes[1])
                 correction = sizes[2] + _CORRECTION_RATE * ((error > half) - (1 - level))
                 sizes[2] = min(max(correction, -0.3), 1.0)
-            learned += 1
-        if row < len(issued):
-            # The conformal rank. With too few errors for it, the largest is stretched instead.
-            rank = (count + 1) * level - 1
-            below = max(min(int(rank), count - 1), 0)
-            above = ranked[below + 1] if below + 1 < count else 1.5 * ranked[below]
-            quantile = ranked[below] + (rank - below) * (above - ranked[below])
-            issued[row, 0] = max(_FAST_SHARE * sizes[0] + (1 - _FAST_SHARE) * sizes[1], 1e-12)
-            issued[row, 1] = issued[row, 0] * quantile * np.exp(sizes[2])
+        line = len(path) - len(errors) + index
+        path[line, 0], path[line, 1] = _widths(ranked, min(total, KEPT), sizes, level)
+    return total
+
+
+@compiled
+def _widths(ranked: Floats, count: int, sizes: Floats, level: float) -> tuple[float, float]:
+    # The conformal rank. With too few errors for it, the largest is stretched instead.
+    rank = (count + 1) * level - 1
+    below = max(min(int(rank), count - 1), 0)
+    above = ranked[below + 1] if below + 1 < count else 1.5 * ranked[below]
+    quantile = ranked[below] + (rank - below) * (above - ranked[below])
+    expected = max(_FAST_SHARE * sizes[0] + (1 - _FAST_SHARE) * sizes[1], 1e-12)
+    return expected, expected * quantile * np.exp(sizes[2])

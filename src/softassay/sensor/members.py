@@ -1,6 +1,7 @@
 """The models inside a sensor, and how they are wired to its features."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -39,7 +40,7 @@ class Stage:
     def __post_init__(self) -> None:
         require(self.columns.shape == (self.model.inputs,), "stage")
 
-    @property
+    @cached_property
     def outputs(self) -> int:
         if isinstance(self.model, HiddenUnits):
             return self.model.network.hidden
@@ -72,7 +73,7 @@ class Member:
 
 def all_signals(features: Floats, stages: tuple[Stage, ...]) -> Floats:
     filled = features.shape[1]
-    signals = np.empty((len(features), filled + sum(stage.outputs for stage in stages)))
+    signals = np.empty((len(features), filled + sum([stage.outputs for stage in stages])))
     signals[:, :filled] = features
     for stage in stages:
         signals[:, filled : filled + stage.outputs] = stage.run(signals)

@@ -1,62 +1,51 @@
 """Estimates as the caller wants them: beside their times and keys, and a row for each row given."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from softassay.arrays import Flags, Ints
+from softassay.arrays import Flags, Floats, Ints
 from softassay.history.matching import find_name
 from softassay.history.read import read_table
 from softassay.history.table import Table
-from softassay.messages import Message, say
+from softassay.messages import Message, clauses, say
 from softassay.recipe.sources import ReadOptions
 from softassay.results import Status
-from softassay.sensor.estimator import Estimates, Estimator
+from softassay.sensor.estimates import Estimates
 from softassay.sensor.grades import Grader
-from softassay.sensor.status import Judgement, judge, withheld
+from softassay.sensor.status import WITHHELD, Judge
 from softassay.signals.heats import Joined, keys_of
 
 _ROW = "position given"
-_STATUS_NAMES = [status.name.lower() for status in Status]
+_STATUS_NAMES = pl.Series([status.name.lower() for status in Status])
 
 
 def estimates_frame(
-    targets: Sequence[str],
-    estimators: Sequence[Estimator],
-    results: Sequence[Estimates],
-    grader: Grader | None,
-    down: Flags,
+    targets: Sequence[str], results: Sequence[Estimates], judge: Judge, grader: Grader | None, down: Flags
 ) -> pl.DataFrame:
-    """There is an estimator and a result for each target, and then a classifier's if there is one."""
-    by_target = dict(zip(targets, results, strict=False))
-    judgement = judge([*targets, "grade"][: len(results)], estimators, results, down)
-    columns = _estimate_columns(by_target, down)
-    if grader:
-        columns |= grader.columns(by_target, results[-1], down, judgement.status == Status.BAD)
-    frame = pl.DataFrame(columns | _status_columns(judgement))
-    for name, estimator, result in zip(targets, estimators, results, strict=False):
-        if (far := estimator.far_out(result) & ~withheld(result, down)).any():
-            frame = flagged(frame, pl.Series(far), say("methods.far_out", names=name))
-    return frame
-
-
-def _estimate_columns(results: Mapping[str, Estimates], down: Flags) -> dict[str, pl.Series]:
-    columns = {}
-    for name, result in results.items():
-        absent = withheld(result, down)
+    """There is a result for each target, and then a classifier's if there is one."""
+    findings = judge.findings(results, down)
+    verdicts, which = judge.verdicts(findings)
+    status = np.array([status for status, _ in verdicts])[which]
+    withheld, columns = findings[:, : len(results)].T & WITHHELD != 0, {}
+    for name, result, absent in zip(targets, results, withheld, strict=False):
         for part, values in (("estimate", result.estimate), ("low", result.low), ("high", result.high)):
-            columns[f"{name}_{part}"] = pl.Series(np.where(absent, np.nan, values), nan_to_null=True)
-    return columns
+            columns[f"{name}_{part}"] = _blanked(values, absent)
+    if grader:
+        absent = withheld.any(axis=0)
+        in_spec, named, probability = grader.answer(targets, results, status == Status.BAD)
+        columns |= {f"{name}_in_spec": _blanked(values, absent) for name, values in in_spec.items()}
+        names = pl.Series([*grader.names, None], dtype=pl.String)
+        columns["grade"] = names.gather(np.where(absent, len(names) - 1, named))
+        columns["grade_probability"] = _blanked(probability, absent)
+    reasons = pl.Series([clauses(messages) or None for _, messages in verdicts], dtype=pl.String)
+    return pl.DataFrame(columns | {"status": _STATUS_NAMES.gather(status), "reason": reasons.gather(which)})
 
 
-def _status_columns(judgement: Judgement) -> dict[str, pl.Series]:
-    reasons = ["; ".join(map(str, messages)) or None for messages in judgement.reasons]
-    return {
-        "status": pl.Series(_STATUS_NAMES).gather(judgement.status),
-        "reason": pl.Series(reasons, dtype=pl.String).gather(judgement.reason),
-    }
+def _blanked(values: Floats, absent: Flags) -> pl.Series:
+    return pl.Series(np.where(absent, np.nan, values), nan_to_null=True)
 
 
 def flagged(estimates: pl.DataFrame, rows: pl.Expr | pl.Series, why: Message) -> pl.DataFrame:
@@ -65,7 +54,11 @@ def flagged(estimates: pl.DataFrame, rows: pl.Expr | pl.Series, why: Message) ->
     return estimates.with_columns(
         status=pl.when((status == "good") & rows).then(pl.lit("uncertain")).otherwise(status),
         reason=pl.when(rows)
-        .then(pl.concat_str(pl.lit(str(why)), reason, separator="; ", ignore_nulls=True))
+        .then(
+            pl.concat_str(
+                pl.lit(str(why)), reason, separator=str(say("general.clause_separator")), ignore_nulls=True
+            )
+        )
         .otherwise(reason),
     )
 

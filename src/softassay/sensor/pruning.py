@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from softassay.sensor.estimator import Estimator, Learned
+from softassay.sensor.combining import Learned
+from softassay.sensor.estimator import Estimator
 
 
 def pruned(estimator: Estimator) -> Estimator:

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from softassay.arrays import Floats, Ints, require
-from softassay.sensor.estimator import TRUSTED, Estimator
+from softassay.sensor.estimator import Estimator
 from softassay.sensor.grades import Spec
+from softassay.sensor.learning import TRUSTED
 from softassay.signals.history import History
 from softassay.signals.lab_log import LabLog
-from softassay.signals.tracker import CONSTANT
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ def roll_forward(
 
     With `present`, each forecast is shifted by as much as it takes to give that estimate at step 0.
     """
-    tracker, lab = estimator.tracker, estimator.tracker.lab
+    tracker = estimator.tracker
     legs = [_leg(estimator, outlook, outset) for outset in outsets]
     owner = np.repeat(np.arange(len(legs)), [len(leg.steps) for leg in legs])
     steps, position, windows = (
@@ -109,13 +109,8 @@ def roll_forward(
     rounds = np.maximum(-((1 - steps) // outlook.wait), 0) if len(sources) else np.zeros_like(steps)
     for turn in np.unique(rounds):
         at = np.flatnonzero(rounds == turn)
-        features, trust = np.empty((len(at), tracker.width)), np.zeros(len(at))
-        features[:, CONSTANT], features[:, 1 : 1 + windows.shape[1]] = 1, windows[at]
-        if lab:
-            features[:, 1 + windows.shape[1] :], trust, _ = lab.at(
-                log, rows[at], position[at], windows[at], tracker.centre, tracker.scale
-            )
-        values = _estimated(estimator, features, trust)
+        features, _, freshness = tracker.completed(windows[at], log, rows[at], position[at])
+        values = estimator.settled(features, freshness[0])
         if present is not None and turn == 0:
             shift = present - values[steps[at] == 0]
         estimates[at] = np.clip(values + shift[owner[at]], low[owner[at]], high[owner[at]])
@@ -147,13 +142,3 @@ def _leg(estimator: Estimator, outlook: Outlook, outset: Outset) -> _Leg:
         log = replace(log, arrival=np.maximum(log.arrival, 0))
         log += LabLog(now + fed + outlook.wait, position[at], np.full(len(fed), tracker.centre), followed)
     return _Leg(steps, position, windows, log, at, latest)
-
-
-def _estimated(estimator: Estimator, features: Floats, trust: Floats) -> Floats:
-    with_lab, modes = estimator.settled(features), estimator.learned.modes
-    if len(modes) == 1 or (trust == 1).all():
-        return with_lab
-    alone = replace(estimator, learned=replace(estimator.learned, modes=(modes[0], modes[0]))).settled(
-        features
-    )
-    return alone + trust * (with_lab - alone)

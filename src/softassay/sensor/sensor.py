@@ -6,12 +6,15 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 
-from softassay.arrays import require
+from softassay.arrays import Flags, Ints, require
+from softassay.errors import InputError
 from softassay.messages import Progress, quietly, say
 from softassay.recipe.recipe import Recipe, validated
 from softassay.results import FitResult
+from softassay.sensor.estimates import Estimates
 from softassay.sensor.estimator import Estimator, EstimatorState
 from softassay.sensor.forecast import Forecaster
 from softassay.sensor.grades import Grader
@@ -24,10 +27,11 @@ from softassay.sensor.output import (
     same_kind,
 )
 from softassay.sensor.rollout import Outlook
+from softassay.sensor.status import Judge
 from softassay.sensor.storage import read_archive, write_archive
 from softassay.sensor.support import Support
 from softassay.signals.block import Block, Readings
-from softassay.signals.cleaning import CleaningState, clean
+from softassay.signals.cleaning import Cleaner, CleaningState
 from softassay.signals.gather import Data
 from softassay.signals.heats import join_heats, match_logs
 from softassay.signals.layout import Layout
@@ -40,7 +44,7 @@ _ROWS_AT_ONCE = 1024
 
 @dataclass(frozen=True)
 class State:
-    """All that a running sensor remembers. A step returns a new one and leaves the old one as it was."""
+    """All that a running sensor remembers. `step` returns a new one and leaves the old one as it was."""
 
     cleaning: CleaningState
     estimators: tuple[EstimatorState, ...]
@@ -69,11 +73,11 @@ class Sensor:
     support: Support | None = None
 
     def __post_init__(self) -> None:
-        require(len(self.estimators) == len(self.layout.targets) and self._running, "targets")
+        require(len(self.estimators) == len(self.layout.targets) and self.running, "targets")
         require(len(self.outlooks) in (0, len(self.estimators)), "outlooks")
         require(not self.grader or all(spec.target in self.targets for spec in self.grader.specs), "specs")
         available = {*self.inputs, *self.layout.formulas}
-        require(all(self.layout.needed_for(each.inputs) <= available for each in self._running), "inputs")
+        require(all(self.layout.needed_for(each.inputs) <= available for each in self.running), "inputs")
 
     def __repr__(self) -> str:
         return "\n".join(f"{each.headline} {each.verdict}" for each in self.result.verdicts)
@@ -88,13 +92,25 @@ class Sensor:
         return tuple(target.name for target in self.layout.targets)
 
     @property
-    def _running(self) -> tuple[Estimator, ...]:
+    def running(self) -> tuple[Estimator, ...]:
         classifier = self.grader and self.grader.classifier
         return (*self.estimators, classifier.estimator) if classifier else self.estimators
 
     @cached_property
+    def cleaner(self) -> Cleaner:
+        return Cleaner(self.layout)
+
+    @cached_property
+    def judge(self) -> Judge:
+        return Judge([*self.targets, "grade"][: len(self.running)], self.running)
+
+    @property
+    def forecaster(self) -> Forecaster:
+        return Forecaster(self.layout, self.estimators, self.outlooks, self.result)
+
+    @cached_property
     def recipe(self) -> Recipe:
-        return validated(Recipe, self.settings, "the sensor's recipe")
+        return validated(Recipe, self.settings, say("remedy.sensor_recipe"))
 
     def save(self, path: str | PathLike[str]) -> None:
         write_archive(self, Path(path))
@@ -118,19 +134,19 @@ class Sensor:
 
         The inputs stay at their last values, or follow `plan`: a file or frame with a row for each step.
         """
-        forecaster = Forecaster(self.layout, self.estimators, self.outlooks, self.result)
-        forecaster.check(steps)
+        self.forecaster.check(steps)
         progress(0, say("progress.reading"))
         tables = [oldest_first(table, self.layout.serial) for table in reread(self.layout, data, options)[0]]
         (block, main, _), state = line_up(self.layout, tables), self.start()
         progress(0.5, say("progress.estimating"))
         for piece in block.pieces(_ROWS_AT_ONCE):
-            state = self.advance(state, piece)[0]
-        frame = forecaster.after(block, main, state.estimators, steps, plan, options)
+            self._run(state, piece, np.empty(0, np.int64))
+        stamps = main.times.stamps if main.times else None
+        frame = self.forecaster.after(state.cleaning, state.estimators, stamps, steps, plan, options)
         return same_kind(in_zone(frame, self._zone(options)), data, same_rows=False)
 
     def start(self) -> State:
-        return State(CleaningState.start(self.layout), tuple(each.start() for each in self._running))
+        return State(CleaningState.start(self.layout), tuple(each.start() for each in self.running))
 
     def step(
         self, state: State, data: Data, progress: Progress = quietly, **options: Any
@@ -146,13 +162,12 @@ class Sensor:
         tables = [oldest_first(table, layout.serial) for table in ([joined.table] if joined else tables)]
         block, main, waiting = line_up(layout, tables, state.cleaning.clock, state.waiting)
         lasting = len(block.clock) - (joined.in_progress if joined else 0)
-        running, frames, done = replace(state, waiting=waiting), [], 0
+        running, frames, done = replace(self.copy(state), waiting=waiting), [], 0
         for piece in block.pieces(_ROWS_AT_ONCE, also_at=lasting):
             progress(done / len(block.clock), say("progress.estimating"))
-            running, frame = self.advance(running, piece)
-            frames.append(frame)
-            done += frame.height
-            state = running if done <= lasting else state
+            frames.append(self._frame(running, piece))
+            done += len(piece.clock)
+            state = self.copy(running) if done == lasting else state
         estimates = as_given(labelled(pl.concat(frames), main, layout.key), main, None if joined else data)
         estimates = in_zone(by_heat(estimates, joined) if joined else estimates, self._zone(options))
         return state, same_kind(estimates, data, not joined)
@@ -162,13 +177,50 @@ class Sensor:
 
     def advance(self, state: State, block: Block) -> tuple[State, pl.DataFrame]:
         """The causal step itself, on events that are already lined up."""
-        cleaning, rows, assays, _ = clean(self.layout, state.cleaning, block)
-        states, results = [], []
-        for index, estimator in enumerate(self._running):
-            own_state, result = estimator.advance(
-                state.estimators[index], rows, assays[assays.target == index]
-            )
-            states.append(own_state)
-            results.append(result)
-        frame = estimates_frame(self.targets, self._running, results, self.grader, rows.down)
-        return State(cleaning, tuple(states), state.waiting), frame
+        state = self.copy(state)
+        return state, self._frame(state, block)
+
+    def copy(self, state: State, reserve: bool = False) -> State:
+        """One that may be changed in place. With `reserve`, it has room for all that it will come to hold."""
+        if _outline(state) != self._outline:
+            raise InputError("sensor.other_state")
+        own = zip(self.running, state.estimators, strict=True)
+        return State(
+            state.cleaning.copy(), tuple(each.copy(its, reserve) for each, its in own), state.waiting
+        )
+
+    @cached_property
+    def _outline(self) -> list[Any]:
+        return _outline(self.start())
+
+    def _run(self, state: State, block: Block, wanted: Ints | None = None) -> tuple[list[Estimates], Flags]:
+        rows, assays, _ = self.cleaner.block(state.cleaning, block)
+        return [
+            estimator.run(own, rows, assays[assays.target == index], wanted)
+            for index, (estimator, own) in enumerate(zip(self.running, state.estimators, strict=True))
+        ], rows.down
+
+    def _frame(self, state: State, block: Block) -> pl.DataFrame:
+        results, down = self._run(state, block)
+        return estimates_frame(self.targets, results, self.judge, self.grader, down)
+
+
+def _outline(state: State) -> list[Any]:
+    """The sizes that compiled loops trust to be those of the sensor."""
+    sizes: list[Any] = [
+        each.shape for each in (state.cleaning.readings, state.cleaning.marks, state.cleaning.rejected)
+    ]
+    for each in state.estimators:
+        own, lessons = each.tracker.conditioning, each.tracker.book.lessons
+        sizes += [
+            own.channels.shape,
+            own.readings.shape,
+            own.unchanged_since.shape,
+            len(each.tracker.recent.slack),
+        ]
+        sizes += [
+            lessons.windows.shape[1:],
+            each.learning.lines.shape[1:],
+            len(each.learning.lines) - len(lessons),
+        ]
+    return sizes

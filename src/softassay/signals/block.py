@@ -1,7 +1,8 @@
 """The events that a sensor runs on: rows of readings, and lab results with their two times."""
 
+import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, Self
 
@@ -18,13 +19,13 @@ class Records:
     """Arrays of one length, with an entry in each for every record."""
 
     def __len__(self) -> int:
-        return len(getattr(self, fields(self)[0].name))
+        return len(next(iter(vars(self).values())))
 
     def __getitem__(self, index: Any) -> Self:
-        return type(self)(*(getattr(self, field.name)[index] for field in fields(self)))
+        return type(self)(*[array[index] for array in vars(self).values()])
 
     def __add__(self, later: Self) -> Self:
-        pairs = ((getattr(self, field.name), getattr(later, field.name)) for field in fields(self))
+        pairs = zip(vars(self).values(), vars(later).values(), strict=True)
         return type(self)(*map(np.concatenate, pairs))
 
 
@@ -34,17 +35,20 @@ class Assays(Records):
 
     target: Ints
     value: Floats
+    """NaN withdraws an earlier one."""
     sampled: Ints
     reported: Ints
     final: Flags
     """No retest replaced it. That is hindsight: only training and scoring may look at it."""
-    key: Ints
-    """By which a sensor tells whether it has learned this one before."""
+    sample: Ints
+    """Tells apart samples that were taken at one time. A later assay of a sample replaces the earlier."""
+    confirmed: Flags
+    """Someone has vouched for it, so it is believed however far it jumps."""
 
     @classmethod
     def none(cls) -> Self:
-        whole = np.empty(0, np.int64)
-        return cls(whole, np.empty(0), whole, whole, np.empty(0, np.bool_), whole)
+        whole, flags = np.empty(0, np.int64), np.empty(0, np.bool_)
+        return cls(whole, np.empty(0), whole, whole, flags, whole, flags)
 
 
 @dataclass(frozen=True)
@@ -92,3 +96,8 @@ class Rows:
     def __getitem__(self, part: slice) -> "Rows":
         columns = {name: values[part] for name, values in self.columns.items()}
         return Rows(self.clock[part], columns, self.down[part], self.fresh[part])
+
+
+def sample_number(name: str | None) -> int:
+    """For `Assays.sample`, from the lab's own id."""
+    return zlib.crc32(name.encode(errors="replace")) if name else 0

@@ -4,18 +4,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from softassay.arrays import Flags, Floats, Ints, require
+from softassay.arrays import Codes, Flags, Floats, Ints, require
 from softassay.compiled import compiled
 from softassay.signals.block import Records
 from softassay.signals.conditioning import GRAIN
 
+HELD, BELIEVED, BORNE_OUT = range(3)
+"""What the gate makes of a result. One that is borne out was held until the next came."""
+
 
 @dataclass(frozen=True)
 class LabLog(Records):
-    """The believed results in the order that they arrived, without those overtaken by a later sample's."""
+    """The believed results, in the order of their samples."""
 
     arrival: Ints
-    """The number of the first row that may use it."""
+    """The number of the first row that may use it. It never falls."""
     position: Ints
     value: Floats
     windows: Floats
@@ -35,66 +38,119 @@ class LabInputs:
     fade: float
     """Past its usual age, the last result is trusted less, by a factor of e in this long."""
     jump: float
-    """A result further than this from the last is not believed until the next one bears it out."""
+    """A result further than this from the last is held until the next one bears it out."""
     low: float
     high: float
     """The range of the results in training."""
 
     def __post_init__(self) -> None:
-        require(
-            self.bands.ndim == 2 and self.bands.shape[1] == 2 and min(self.fade, self.interval) > 0,
-            "lab inputs",
-        )
+        require(self.bands.ndim == 2 and self.bands.shape[1] == 2 and (self.bands >= 0).all(), "lab inputs")
+        require(self.followed.ndim == 1 and min(self.fade, self.interval) > 0, "lab inputs")
 
     @property
     def depth(self) -> int:
-        return int(self.bands.max())
+        return int(self.bands.max(initial=1))
 
-    def overdue(self, log: LabLog, rows: Ints, position: Ints) -> Floats:
-        """For each row, how many results should have come since the last one."""
-        if not len(log):
-            return np.zeros(len(rows))
-        known = np.searchsorted(log.arrival, rows, side="right")
-        return np.maximum(position - log.position[known - 1] - self.due_age, 0) * (known > 0) / self.interval
+    def judge(self, values: Floats, confirmed: Flags, memory: Floats) -> Codes:
+        """`memory` holds the last believed result, the last held one and the size of recent moves."""
+        verdicts = np.empty(len(values), np.uint8)
+        _gate(values, confirmed, self.jump, self.low, self.high, memory, verdicts)
+        return verdicts
 
-    def believed(self, values: Floats, memory: Floats) -> Flags:
-        """`memory` holds the last believed result, the last doubted one and the size of recent moves."""
-        believed = np.empty(len(values), np.bool_)
-        _gate(values, self.jump, self.low, self.high, memory, believed)
-        return believed
+    def fill(
+        self, features: Floats, log: LabLog, rows: Ints, position: Ints, centre: float, scale: float
+    ) -> tuple[Ints, Floats]:
+        """Write the last columns of `features`, whose windows are in place.
 
-    def at(
-        self, log: LabLog, rows: Ints, position: Ints, windows: Floats, centre: float, scale: float
-    ) -> tuple[Floats, Floats, Floats]:
-        """For each row: its inputs, how far they can be trusted (0 to 1), and the last result."""
-        if not len(log):
-            inputs = np.zeros((len(rows), len(self.followed) + len(self.bands)))
-            return inputs, np.zeros(len(rows)), np.full(len(rows), np.nan)
-        known = np.searchsorted(log.arrival, rows, side="right")
-        sums = np.append(0, np.cumsum(np.rint((log.value - centre) / scale / GRAIN) * GRAIN))
-        end = np.maximum(known[:, None] - self.bands[:, 0], 1)
-        begin = np.clip(known[:, None] - self.bands[:, 1], 0, end - 1)
-        means = (sums[end] - sums[begin]) / (end - begin)
-        inputs = np.hstack([windows[:, self.followed] - log.windows[known - 1], means])
-        inputs[known == 0] = 0
-        overdue = np.maximum(position - log.position[known - 1] - self.usual_age, 0)
-        trust = np.where(known > 0, np.exp(-overdue / self.fade), 0)
-        return inputs, trust, np.where(known > 0, log.value[known - 1], np.nan)
+        Return how many of the log's results each row knows, and three lines: how far the last can be trusted
+        (0 to 1), how many more should have come since, and its value.
+        """
+        known, freshness = np.empty(len(rows), np.int64), np.empty((3, len(rows)))
+        _fill_inputs(
+            features,
+            self.followed,
+            self.bands,
+            log.arrival,
+            log.position,
+            log.value,
+            log.windows,
+            rows,
+            position,
+            self.interval,
+            self.due_age,
+            self.usual_age,
+            self.fade,
+            centre,
+            scale,
+            known,
+            freshness,
+        )
+        return known, freshness
 
 
 @compiled
-def _gate(values: Floats, jump: float, low: float, high: float, memory: Floats, believed: Flags) -> None:
-    last, doubted, recent = memory[0], memory[1], memory[2]
+def _fill_inputs(
+    features: Floats,
+    followed: Ints,
+    bands: Ints,
+    arrival: Ints,
+    sampled_at: Ints,
+    value: Floats,
+    windows: Floats,
+    rows: Ints,
+    position: Ints,
+    interval: int,
+    due_age: int,
+    usual_age: int,
+    fade: float,
+    centre: float,
+    scale: float,
+    known: Ints,
+    freshness: Floats,
+) -> None:
+    means = features.shape[1] - len(bands)
+    changes, count = means - len(followed), len(arrival)
+    for row in range(len(rows)):
+        while count > 0 and arrival[count - 1] > rows[row]:
+            count -= 1
+        while count < len(arrival) and arrival[count] <= rows[row]:
+            count += 1
+        known[row] = count
+        if count == 0:
+            for column in range(changes, features.shape[1]):
+                features[row, column] = 0.0
+            freshness[0, row], freshness[1, row], freshness[2, row] = 0.0, 0.0, np.nan
+            continue
+        for index in range(len(followed)):
+            features[row, changes + index] = features[row, 1 + followed[index]] - windows[count - 1, index]
+        for band in range(len(bands)):
+            end, total = max(count - bands[band, 0], 1), 0.0
+            begin = min(max(count - bands[band, 1], 0), end - 1)
+            for entry in range(begin, end):
+                total += np.rint((value[entry] - centre) / scale / GRAIN) * GRAIN
+            features[row, means + band] = total / (end - begin)
+        age = position[row] - sampled_at[count - 1]
+        freshness[0, row] = np.exp(-max(age - usual_age, 0) / fade)
+        freshness[1, row], freshness[2, row] = max(age - due_age, 0) / interval, value[count - 1]
+
+
+@compiled
+def _gate(
+    values: Floats, confirmed: Flags, jump: float, low: float, high: float, memory: Floats, verdicts: Codes
+) -> None:
+    last, held, recent = memory[0], memory[1], memory[2]
+    # No process steps by several times its whole range: that is another unit, or a code.
+    farthest = 3 * (high - low)
     for index in range(len(values)):
         value = values[index]
         expected = min(max(value, low), high) if np.isnan(last) else last
-        borne_out = (doubted - expected) * (value - expected) > 0
         move = abs(value - expected)
+        same_way = (held - expected) * (value - expected) > 0 and move <= farthest
         # While the process is on the move, a large step is no surprise.
-        # No process steps by several times its whole range: that is another unit, or a code.
-        believed[index] = move <= max(jump, 3 * recent) or (borne_out and move <= 3 * (high - low))
-        if believed[index]:
-            last, doubted, recent = value, np.nan, max(move, 0.9 * recent)
+        if confirmed[index] or same_way or move <= max(jump, 3 * recent):
+            if index > 0 and same_way and abs(value - held) < move and abs(held - expected) <= farthest:
+                verdicts[index - 1] = BORNE_OUT
+            verdicts[index], last, held, recent = BELIEVED, value, np.nan, max(move, 0.9 * recent)
         else:
-            doubted = value
-    memory[0], memory[1], memory[2] = last, doubted, recent
+            verdicts[index], held = HELD, value
+    memory[0], memory[1], memory[2] = last, held, recent

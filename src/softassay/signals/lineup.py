@@ -11,7 +11,7 @@ from softassay.errors import InputError, unknown_column
 from softassay.history.matching import find_name, folded
 from softassay.history.names import unit_in
 from softassay.history.table import Table
-from softassay.signals.block import NEVER, Assays, Block, Readings
+from softassay.signals.block import NEVER, Assays, Block, Readings, sample_number
 from softassay.signals.expressions import Expression
 from softassay.signals.kinds import closest_kind
 from softassay.signals.layout import Column, Layout, Target, spell_moment
@@ -221,18 +221,35 @@ def _assays(index: int, target: Target, table: Table, name: str, clock: Ints, ti
     values = table.frame[name].cast(pl.Float64, strict=False).to_numpy()
     sampled, values = clock[~np.isnan(values)], values[~np.isnan(values)]
     final, stated = np.ones(len(values), np.bool_), np.full(len(values), NEVER)
-    if timed and (results := reported_results(table, name)) is not None:
+    ids: list[str | None] = []
+    if timed and (results := reported_results(table, name, withdrawals=True)) is not None:
         stated = results["reported"].fill_null(NEVER).to_numpy()
         if not (np.array_equal(results["value"].to_numpy(), values) and results["final"].all()):
             sampled, values, final = (results[part].to_numpy() for part in ("sampled", "value", "final"))
+        ids = results["sample"].to_list() if "sample" in results else []
     sampled = sampled + target.sampled_after
     reported = np.where(stated == NEVER, sampled + target.lab_delay, np.maximum(stated, sampled))
-    return Assays(np.full(len(values), index), values, sampled, reported, final, sampled)
+    # Without an id, a result is a further sample of its time, unless it replaces the one before it.
+    earlier: Ints = np.cumsum(final) - final
+    sample: Ints = earlier - earlier[np.searchsorted(sampled, sampled)]
+    for place, own in enumerate(ids):
+        sample[place] = sample_number(own) or sample[place]
+    return Assays(
+        np.full(len(values), index),
+        values,
+        sampled,
+        reported,
+        final & ~np.isnan(values),
+        sample,
+        np.zeros_like(final),
+    )
 
 
-def reported_results(table: Table, name: str) -> pl.DataFrame | None:
+def reported_results(table: Table, name: str, withdrawals: bool = False) -> pl.DataFrame | None:
     """Every result for a column with the time that it was reported, if the table tells."""
     if table.results is None:
         return None
-    results = table.results.filter(pl.col("quantity") == name).drop_nulls(["value", "sampled"])
+    results = table.results.filter(pl.col("quantity") == name).drop_nulls(
+        ["sampled"] if withdrawals else ["value", "sampled"]
+    )
     return results.sort("sampled", maintain_order=True) if results["reported"].count() else None

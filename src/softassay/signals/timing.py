@@ -1,6 +1,6 @@
 """When an assay becomes known, and which row it is the answer for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,7 +14,6 @@ class Pairs(Records):
     """Assays placed among the rows. Rows are indexes into a `History`."""
 
     value: Floats
-    key: Ints
     row: Ints
     """The row whose estimate it is compared with."""
     arrival: Ints
@@ -31,7 +30,11 @@ class Timing:
     tolerance: int = 0
     """How long before the sample its row may have been read."""
     patience: int = 0
-    """A result that arrives later than this after its row is too late to learn from."""
+    """A result or a correction that arrives later than this after its row is too late to learn from."""
+    usual_wait: int = 0
+    longest_wait: int = 0
+    """From a sample to its report. A result that takes longer than the longest is late."""
+    timed: bool = True
 
     def pair(self, history: History, assays: Assays) -> Pairs:
         clock = history.clock
@@ -45,7 +48,15 @@ class Timing:
         paired &= ~history.down[sample_row]
         # However short the delay, a result never serves the row that it is the answer for.
         arrival = np.maximum(np.searchsorted(clock, assays.reported), sample_row + max(self.delay_rows, 1))
-        return Pairs(assays.value, assays.key, row, arrival, paired)
+        return Pairs(assays.value, row, arrival, paired)
+
+    def due(self, history: History, assays: Assays, pairs: Pairs) -> Ints:
+        """The first row that should have had each result: for a late one, after the usual wait."""
+        late = assays.reported - assays.sampled > self.longest_wait
+        if not late.any():
+            return pairs.arrival
+        on_time = self.pair(history, replace(assays, reported=assays.sampled + self.usual_wait))
+        return np.where(late, on_time.arrival, pairs.arrival)
 
     def oldest_awaited(self, history: History, now: Ints) -> Ints:
         """The earliest row for which a result is still accepted, once the rows `now` have been seen."""

@@ -1,68 +1,78 @@
 """The causal step from cleaned rows and assays to one target's model inputs."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
-from softassay.arrays import Codes, Flags, Floats, Ints, Singles, require, within
+from softassay.arrays import Codes, Floats, Ints, Singles, require, within
 from softassay.signals.block import NEVER, Assays, Records, Rows
 from softassay.signals.conditioning import Conditioning, ConditioningState
-from softassay.signals.history import History
+from softassay.signals.fingerprints import mark_rows, with_values
+from softassay.signals.history import History, Windows
+from softassay.signals.lab_book import Entries, LabBook
 from softassay.signals.lab_log import LabInputs, LabLog
 from softassay.signals.layout import Timebase
+from softassay.signals.recent import Recent
 from softassay.signals.simulator import Simulator, steps_before
-from softassay.signals.timing import Pairs, Timing
+from softassay.signals.timing import Timing
 
 CONSTANT = 0
 """The column of the features that is always 1. The windows follow it, and then any lab inputs."""
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class TrackerState:
+    """Changed in place."""
+
     conditioning: ConditioningState
-    history: History
-    slack: Singles
-    """How far each channel may be out, on the rows of the history."""
+    recent: Recent
     pending: Assays
-    log: LabLog
-    gate: Floats
+    book: LabBook
     simulation: tuple[Floats, ...]
+    next_report: int = -NEVER
+    """The earliest among those pending."""
+    last_slack: int = NEVER
+    """The position of the last row on which a channel may be out."""
+    pinned: int = -NEVER
+    """The book must keep its lessons from this one on."""
+
+    def expect(self, assays: Assays, instead: bool = False) -> None:
+        self.pending = assays if instead else self.pending + assays
+        self.next_report = int(self.pending.reported.min(initial=-NEVER))
 
 
-@dataclass(frozen=True)
-class Arrivals(Records):
-    """The assays that became known during a block, in that order."""
-
-    value: Floats
-    key: Ints
-    at: Ints
-    """Which of `Tracked.rows` it is the answer for."""
-    due: Ints
-    """The first of `Tracked.rows` that may use it."""
-    believed: Flags
-
-
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Tracked:
-    """The rows that were asked for, and any earlier ones for which an assay has just arrived."""
+    """Some of the rows that were asked for."""
 
     rows: Ints
     """Their numbers, among all since the sensor started."""
-    asked: Ints
-    """Which of them were asked for."""
     features: Floats
-    trust: Floats
-    overdue: Floats
-    last_assay: Floats
-    run: Ints
+    known: Ints
+    """How many of the book's lessons each knows."""
+    freshness: Floats
+    """As `LabInputs.fill` gives it."""
+    run: Floats
     """How many lags of unbroken history each has."""
-    arrivals: Arrivals
     trouble: Codes
-    """Columns by the rows that were asked for."""
-    doubt: Floats
+    """Columns by rows."""
+    doubt: Floats | None
     """Likewise, the error to expect from readings that are missing or out of range, now or earlier."""
-    doubted: Flags
-    """For each row, the latest assay has been set aside."""
+    unchanged: int | None
+    """If the book has just been written in: how many lessons since the start are as they were."""
+
+
+@dataclass(frozen=True)
+class _Arrivals(Records):
+    """Pending assays that have become known, in that order. Rows are indexes among the recent ones."""
+
+    index: Ints
+    row: Ints
+    arrival: Ints
+    due: Ints
 
 
 @dataclass(frozen=True)
@@ -88,11 +98,11 @@ class Tracker:
         require(self.simulator is None or within(self.simulator.channels, self._channels - 1), "simulator")
         require(self.effects.shape in ((0,), self.windows.shape[:1]), "effects")
 
-    @property
+    @cached_property
     def width(self) -> int:
         return 1 + len(self.windows) + (len(self.lab.followed) + len(self.lab.bands) if self.lab else 0)
 
-    @property
+    @cached_property
     def reach(self) -> int:
         """How many lags back its windows go."""
         return int(self.windows[:, 2].max())
@@ -103,113 +113,180 @@ class Tracker:
         return 5 if self.simulator else 1
 
     def start(self) -> TrackerState:
-        none = np.empty(0, np.int64)
-        log = LabLog(none, none, np.empty(0), np.empty((0, len(self.lab.followed) if self.lab else 0)))
-        history, gate = History.empty(self._channels), np.array([np.nan, np.nan, 0])
+        book = LabBook.empty(len(self.windows), len(self.lab.followed) if self.lab else 0)
         simulation = self.simulator.start() if self.simulator else ()
-        slack = np.empty((len(self.conditioning.column), 0), np.float32)
-        return TrackerState(self.conditioning.start(), history, slack, Assays.none(), log, gate, simulation)
-
-    def advance(
-        self, state: TrackerState, rows: Rows, assays: Assays, wanted: Ints | None = None
-    ) -> tuple[TrackerState, Tracked]:
-        """`wanted` are the rows of the block to work out, ascending. By default they are all of them."""
-        conditioning, channels, trouble, slack = self.conditioning.apply(state.conditioning, rows)
-        history, simulation = self.extended(state, rows, channels)
-        slack = np.hstack([state.slack, slack]) if state.history.end else slack
-        first_new = len(state.history.clock)
-        asked = first_new + (np.arange(len(rows.clock)) if wanted is None else wanted)
-        pending, pairs = self._arrived(
-            history, state.pending + assays if self.lab else state.pending, first_new
+        return TrackerState(
+            self.conditioning.start(), Recent.empty(self._channels), Assays.none(), book, simulation
         )
 
-        at = np.union1d(asked, pairs.row) if len(pairs) else asked
-        numbers, position = history.first + at, history.position[at]
-        windows = history.window_means(self.timebase.step, self.windows, at)
-        answers = np.searchsorted(at, pairs.row)
-        log, gate = state.log, state.gate.copy()
-        believed = np.ones(len(pairs), np.bool_)
-        lab_inputs, trust, last = np.empty((len(at), 0)), np.zeros(len(at)), np.full(len(at), np.nan)
-        if self.lab:
-            believed = self.lab.believed(pairs.value, gate)
-            followed = windows[np.ix_(answers, self.lab.followed)]
-            log += LabLog(history.first + pairs.arrival, position[answers], pairs.value, followed)[believed]
-            log = log[log.position >= np.maximum.accumulate(np.append(NEVER, log.position))[:-1]]
-            lab_inputs, trust, last = self.lab.at(log, numbers, position, windows, self.centre, self.scale)
+    def copy(self, state: TrackerState, reserve: bool = False) -> TrackerState:
+        """With `reserve`, it has room for all the rows that it will usually hold."""
+        timing, oldest = self.timing, self._oldest_needed(state.recent)
+        awaited = timing.patience // self.timebase.step + timing.delay_rows + timing.horizon_rows
+        usual = (self.reach + (awaited if self.lab else 0)) * 5 // 4 + 64
+        room = max(usual - (state.recent.count - oldest), 0) if reserve else 0
+        return replace(state, conditioning=state.conditioning.copy(), recent=state.recent.since(oldest, room))
 
-        features = np.empty((len(at), self.width))
+    def features_at(
+        self, rows: Rows, assays: Assays, wanted: Ints, after: TrackerState | None = None
+    ) -> tuple[Floats, Floats]:
+        """The features of these rows, ascending, and the trust in their last result. No state is changed."""
+        state = self.copy(after) if after else self.start()
+        parts: list[Tracked] = []
+        if self.lab:
+            state.expect(assays)
+        for values, piece, asked in self.conditioning.pieces(rows, wanted):
+            self.take(state, values, piece)
+            parts += self.follow(state, len(piece.clock), asked)
+        features, trust = zip(*((each.features, each.freshness[0]) for each in parts), strict=True)
+        return np.concatenate(features), np.concatenate(trust)
+
+    def take(self, state: TrackerState, values: Floats, rows: Rows) -> None:
+        """Add rows to the recent ones. `values` are the conditioning's columns by rows."""
+        recent, added = state.recent, len(rows.clock)
+        if recent.count + added > len(recent.marks):
+            oldest = self._oldest_needed(recent)
+            kept = recent.count - oldest
+            # The same size again where that will do, so that a long run takes no more memory.
+            spare = len(recent.marks) - kept
+            recent = state.recent = recent.since(
+                oldest, spare if spare > added + kept // 8 else added + kept // 4
+            )
+        buffers, first = recent.buffers, recent.count
+        recent.count += added
+        buffers.write(first, self.timebase, rows)
+        unsound = self.conditioning.write(
+            state.conditioning, values, rows, buffers.channels, recent.slack, first
+        )
+        if unsound >= 0:
+            state.last_slack = int(buffers.position[first + unsound])
+        if self.lab and not self.timing.timed:
+            mark_rows(values, recent.marks[first:])
+        if self.simulator:
+            channels = buffers.channels[:, first : recent.count]
+            steps = steps_before(recent.history, self.timebase.step, first)
+            state.simulation, channels[-1] = self.simulator.run(state.simulation, channels, steps)
+
+    def follow(self, state: TrackerState, added: int, asked: Ints) -> Iterator[Tracked]:
+        """Work out the rows `asked`, among the last `added`, while the assays that are due arrive.
+
+        There is a new part wherever a result rewrites the book, since the rows before it keep what they had.
+        """
+        recent = state.recent
+        first = recent.count - added
+        if not recent.count or state.next_report > recent.buffers.clock[recent.count - 1]:
+            yield self._tracked(state, first, asked, None)
+            return
+        assays, history = state.pending, recent.history
+        arrivals = self._arrivals(state, history, first, first + max(added, 1))
+        orderly = state.book.in_order(assays.sampled[arrivals.index], assays.sample[arrivals.index])
+        orderly &= (arrivals.due == arrivals.arrival) & ~np.isnan(assays.value[arrivals.index])
+        edges = np.unique(np.append(arrivals.arrival[~orderly], [first, recent.count + 1]))
+        for begin, end in pairwise(edges.tolist()):
+            news = arrivals[(arrivals.arrival >= begin) & (arrivals.arrival < end)]
+            unchanged = self._enter(state, history, assays[news.index], news) if len(news) else None
+            part = asked[np.searchsorted(asked, begin - first) : np.searchsorted(asked, end - first)]
+            yield self._tracked(state, first, part, unchanged)
+
+    def completed(
+        self, windows: Floats, log: LabLog, rows: Ints, position: Ints
+    ) -> tuple[Floats, Ints, Floats]:
+        """From rows by windows: the features, and what `LabInputs.fill` tells."""
+        features = np.empty((len(rows), self.width))
         features[:, CONSTANT] = 1
         features[:, 1 : 1 + len(self.windows)] = windows
-        features[:, 1 + len(self.windows) :] = lab_inputs
-        overdue = self.lab.overdue(log, numbers, position) if self.lab else np.zeros(len(at))
-        began = history.position[np.maximum(history.start[at] - history.first, 0)]
-        run = np.minimum((position - began) // self.timebase.step, self.reach)
-        arrivals = Arrivals(pairs.value, pairs.key, answers, np.searchsorted(at, pairs.arrival), believed)
-        trouble, doubt = trouble if wanted is None else trouble[:, wanted], self._doubt(history, slack, asked)
-        arrived = np.searchsorted(pairs.arrival, at, side="right")
-        doubted = ~np.append(np.isnan(state.gate[1]), believed)[arrived]
-        tracked = Tracked(
-            numbers,
-            np.searchsorted(at, asked),
-            features,
-            trust,
-            overdue,
-            last,
-            run,
-            arrivals,
-            trouble,
-            doubt,
-            doubted,
-        )
-        return self._trimmed(
-            TrackerState(conditioning, history, slack, pending, log, gate, simulation)
-        ), tracked
+        lab = self.lab or _NO_LAB
+        return features, *lab.fill(features, log, rows, position, self.centre, self.scale)
 
     def extended(
         self, state: TrackerState, rows: Rows, channels: Singles
     ) -> tuple[History, tuple[Floats, ...]]:
-        """The history with these rows added, and the simulator's state after them."""
+        """A copy of the history with these rows added, and the simulator's state after them."""
+        before = state.recent.history
         if not self.simulator:
-            return state.history.extended(self.timebase, rows, channels), ()
-        history = state.history.extended(self.timebase, rows, np.pad(channels, ((0, 1), (0, 0))))
-        first_new = len(state.history.clock)
-        steps = steps_before(history, self.timebase.step, first_new)
-        simulation, history.channels[-1, first_new:] = self.simulator.run(state.simulation, channels, steps)
+            return before.extended(self.timebase, rows, channels), ()
+        history = before.extended(self.timebase, rows, np.pad(channels, ((0, 1), (0, 0))))
+        steps = steps_before(history, self.timebase.step, state.recent.count)
+        simulation, simulated = self.simulator.run(state.simulation, channels, steps)
+        history.channels[-1, state.recent.count :] = simulated
         return history, simulation
 
     @property
     def _channels(self) -> int:
         return len(self.conditioning.column) + (self.simulator is not None)
 
-    def _doubt(self, history: History, slack: Singles, at: Ints) -> Floats:
-        step, windows = self.timebase.step, self.windows[np.flatnonzero(self.effects)]
+    @cached_property
+    def _all(self) -> Windows:
+        return Windows.of(self.windows)
+
+    @cached_property
+    def _telling(self) -> tuple[Windows, Floats, Floats]:
+        """The windows that have an effect, their persistence, and columns by their squared effects."""
+        telling, conditioning = np.flatnonzero(self.effects), self.conditioning
+        channel = self.windows[telling, 0]
+        owned = conditioning.column[channel] == np.arange(len(conditioning.names))[:, None]
+        persistence = conditioning.persistence[channel, None]
+        return Windows.of(self.windows[telling]), persistence, owned * self.effects[telling] ** 2
+
+    def _tracked(self, state: TrackerState, first: int, asked: Ints, unchanged: int | None) -> Tracked:
+        buffers, step, at = state.recent.buffers, self.timebase.step, asked + first
+        means, run, any_empty = buffers.over(self._all, buffers.channels, step, at)
+        rows, position = at + buffers.first, buffers.position[at]
+        features, known, freshness = self.completed(means.T, state.book.lessons, rows, position)
+        lately = len(at) and int(position[0]) - state.last_slack <= (self.reach + 1) * step
+        doubt = self._doubt(state.recent, at) if any_empty or lately else None
+        trouble = state.conditioning.trouble
+        trouble = trouble if len(at) == trouble.shape[1] else trouble.take(asked, axis=1)
+        return Tracked(rows, features, known, freshness, run, trouble, doubt, unchanged)
+
+    def _doubt(self, recent: Recent, at: Ints) -> Floats:
+        (windows, persistence, effects), step = self._telling, self.timebase.step
         # A row that stands in for absent ones is out by as much as its channel moves in that many steps.
-        kept = self.conditioning.persistence[windows[:, 0]] ** history.staleness(step, windows, at)
-        out = np.sqrt(2 * (1 - kept))
-        if slack.any():
-            out = np.hypot(out, replace(history, channels=slack).window_means(step, windows, at))
-        doubt = np.zeros((len(self.conditioning.names), len(at)))
-        np.add.at(
-            doubt, self.conditioning.column[windows[:, 0]], (out * self.effects[self.effects != 0]).T ** 2
+        kept = persistence ** recent.buffers.over(windows, None, step, at)[0]
+        return np.sqrt(
+            effects @ (2 * (1 - kept) + recent.buffers.over(windows, recent.slack, step, at)[0] ** 2)
         )
-        return np.sqrt(doubt)
 
-    def _arrived(self, history: History, assays: Assays, first_new: int) -> tuple[Assays, Pairs]:
-        """Those still to come, and those that can be used, in the order of their arrival."""
+    def _arrivals(self, state: TrackerState, history: History, first: int, end: int) -> _Arrivals:
+        """Take from the pending assays those that rows before `end` may use. Not all have a row."""
+        assays = state.pending
         pairs = self.timing.pair(history, assays)
-        pairs = replace(pairs, arrival=np.maximum(pairs.arrival, first_new))
-        waiting = pairs.arrival >= len(history.clock)
-        pairs = pairs[~waiting & pairs.paired]
-        pairs = pairs[pairs.row >= self.timing.oldest_awaited(history, pairs.arrival - 1)]
-        return assays[waiting], pairs[np.lexsort((pairs.row, pairs.arrival))]
+        arrival = np.maximum(pairs.arrival, first)
+        arrived = (arrival < end) & (assays.reported <= history.clock[-1])
+        state.expect(assays[~arrived], instead=True)
+        index = np.flatnonzero(arrived & pairs.paired)
+        index = index[pairs.row[index] >= self.timing.oldest_awaited(history, arrival[index] - 1)]
+        index = index[np.lexsort((assays.sample[index], assays.sampled[index], arrival[index]))]
+        due = self.timing.due(history, assays, pairs)
+        return _Arrivals(index, pairs.row[index], arrival[index], due[index])
 
-    def _trimmed(self, state: TrackerState) -> TrackerState:
-        """Keep what is needed to work out again any row for which an assay may yet arrive."""
-        history = state.history
-        last = np.array([len(history.clock) - 1])
+    def _enter(self, state: TrackerState, history: History, assays: Assays, news: _Arrivals) -> int:
+        assert self.lab
+        buffers = state.recent.buffers
+        entries = Entries(
+            assays.sampled,
+            assays.sample,
+            assays.reported,
+            assays.value,
+            assays.confirmed,
+            assays.sampled if self.timing.timed else with_values(state.recent.marks[news.row], assays.value),
+            news.row + history.first,
+            news.due + history.first,
+            history.position[news.row],
+            buffers.over(self._all, buffers.channels, self.timebase.step, news.row)[0].T,
+        )
+        oldest = history.first + int(self.timing.oldest_awaited(history, news.arrival[:1] - 1)[0])
+        state.book, unchanged = state.book.with_entries(entries, self.lab, oldest, state.pinned)
+        return unchanged
+
+    def _oldest_needed(self, recent: Recent) -> int:
+        """To work out again any row for which an assay may yet arrive."""
+        if not recent.count:
+            return 0
+        history, last = recent.history, np.array([recent.count - 1])
         oldest = max(int((self.timing.oldest_awaited(history, last) if self.lab else last)[0]), 0)
         earliest = history.position[oldest] - (self.reach + 1) * self.timebase.step
-        keep = max(int(np.searchsorted(history.position, earliest)) - 1, 0)
-        known = int(np.searchsorted(state.log.arrival, history.first + oldest, side="right"))
-        log = state.log[np.arange(max(known - self.lab.depth, 0), len(state.log))] if self.lab else state.log
-        return replace(state, history=history.since(keep), slack=state.slack[:, keep:].copy(), log=log)
+        return max(int(np.searchsorted(history.position, earliest)) - 1, 0)
+
+
+_NO_LAB = LabInputs(np.empty((0, 2), np.int64), np.empty(0, np.int64), 1, 0, 0, 1.0, 0.0, 0.0, 0.0)

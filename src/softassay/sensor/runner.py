@@ -1,0 +1,325 @@
+"""A sensor that runs on one row at a time, with lab results coming in between. It changes in place."""
+
+import io
+import math
+from bisect import bisect_left, bisect_right
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from typing import Any, NamedTuple
+from zipfile import ZIP_STORED
+
+import numpy as np
+import polars as pl
+
+from softassay.arrays import Floats
+from softassay.errors import InputError, unknown_column
+from softassay.history.matching import folded
+from softassay.messages import Message
+from softassay.recipe.bias import BiasRules
+from softassay.results import Status
+from softassay.sensor.bias import without_feedback
+from softassay.sensor.estimates import ALONE, FLOOR, VALUE, WIDTH, Estimates
+from softassay.sensor.lab_desk import ONE_ROW, DeskMemory, Fate, LabDesk, Result
+from softassay.sensor.moments import clock_of
+from softassay.sensor.sensor import Sensor, State
+from softassay.sensor.status import WITHHELD
+from softassay.sensor.storage import packed, unpacked
+from softassay.signals.block import NEVER, Assays, Block, sample_number
+from softassay.signals.layout import spell_moment
+from softassay.signals.lineup import UNKNOWN_LEVEL
+
+Moment = datetime | int
+"""An int is microseconds since 1970, on the clock that the sensor was fitted on."""
+_NOTHING = (math.nan,) * 3
+
+
+class Estimate(NamedTuple):
+    values: dict[str, tuple[float, float, float]]
+    """For each target: the estimate, and the low and high end of its interval. NaN if there is none."""
+    status: Status
+    reasons: tuple[Message, ...]
+    grade: str | None = None
+    grade_probability: float | None = None
+
+
+@dataclass(frozen=True)
+class _Early:
+    """For a sensor that counts rows: a result whose rows have not come yet."""
+
+    target: str
+    name: str
+    result: Result
+    shift: int
+
+
+@dataclass
+class _Memory:
+    state: State
+    desks: list[DeskMemory]
+    time: int = NEVER
+    times: list[int] = field(default_factory=list)
+    """For a sensor that counts rows: when the latest ones came."""
+    early: list[_Early] = field(default_factory=list)
+
+
+class Runner:
+    """It gives the numbers that `predict` gives, and the same calls always lead to the same memory."""
+
+    def __init__(self, sensor: Sensor, bias: BiasRules | None = None, memory: bytes | None = None) -> None:
+        rules, layout = bias or BiasRules(), sensor.layout
+        if rules.is_filter:
+            sensor = replace(sensor, estimators=tuple(map(without_feedback, sensor.estimators)))
+        own = _Memory(sensor.start(), [DeskMemory() for _ in layout.targets])
+        own = own if memory is None else unpacked(_Memory, io.BytesIO(memory), "memory")
+        own.state = state = sensor.copy(own.state, reserve=True)
+        self.sensor, self._memory, self._inputs, self._per = sensor, own, sensor.inputs, rules.per
+        self._desks = {
+            target.name: LabDesk(target, estimator, its, rules, desk)
+            for target, estimator, its, desk in zip(
+                layout.targets, sensor.estimators, state.estimators, own.desks, strict=False
+            )
+        }
+        self._table = np.empty((len(layout.columns) + len(layout.formulas), 1))
+        self._read, derived = np.split(self._table, [len(layout.columns)])
+        self._values = self._read[:, 0]
+        self._rows = sensor.cleaner.blank_rows(np.empty(1, np.int64), self._read, derived)
+        names = list(self._rows.columns)
+        self._running = [
+            (estimator, its, np.array([names.index(name) for name in estimator.inputs]))
+            for estimator, its in zip(sensor.running, state.estimators, strict=True)
+        ]
+        self._codes = {
+            index: {folded(level): float(code) for code, level in enumerate(column.levels)}
+            for index, column in enumerate(layout.columns)
+            if column.levels
+        }
+
+    def push(self, readings: Mapping[str, Any], time: Moment | None = None) -> Estimate:
+        """Estimate one row. An absent tag has no reading, and a target's value is a lab result."""
+        if time is None and self.sensor.layout.timed:
+            raise InputError("sensor.time_needed")
+        clock = max(self._memory.time + 1, 0) if time is None else self._clock(time)
+        values = [readings.get(name) for name in self._inputs]
+        for index in self._codes:
+            values[index] = self.code(index, values[index])
+        product = readings.get(self._per) if self._per else None
+        try:
+            self._values[:] = values
+            results = [
+                (name, float(readings[name])) for name in self._desks if readings.get(name) is not None
+            ]
+        except (TypeError, ValueError, OverflowError) as error:
+            raise InputError("sensor.not_numbers", cause=str(error)) from error
+        self._check(clock)
+        for name, value in results:
+            self.report_stamped(name, value, clock)
+        return self.push_row(clock, self._values, None if product is None else str(product))
+
+    def code(self, column: int, text: object) -> float:
+        """The number that stands for a category, in the column at this place among the inputs."""
+        blank = text is None or text != text or not str(text).strip()
+        return math.nan if blank else self._codes[column].get(folded(str(text)), UNKNOWN_LEVEL)
+
+    def push_row(self, clock: int, values: Floats, product: str | None = None) -> Estimate:
+        """As `push`, with numbers in the order of the sensor's inputs. NaN is no reading."""
+        sensor, memory, rows = self.sensor, self._memory, self._rows
+        self._check(clock)
+        self._values[:], memory.time = values, clock
+        if sensor.layout.timed:
+            rows.clock[0] = clock + sensor.layout.rows_known_after
+        else:
+            rows.clock[0] = max(memory.state.cleaning.clock + 1, 0)
+            self._count_row(clock)
+        sensor.cleaner.clean(memory.state.cleaning, self._read, rows)
+        results = [
+            estimator.take(its, self._table.take(columns, axis=0), rows, ONE_ROW)
+            for estimator, its, columns in self._running
+        ]
+        for desk, result in zip(self._desks.values(), results, strict=False):
+            if desk.corrects:
+                desk.correct(result, rows, product)
+        return self._estimate(results)
+
+    def report(
+        self,
+        target: str,
+        value: float,
+        sampled: Moment,
+        reported: Moment | None = None,
+        sample: str | None = None,
+        confirmed: bool = False,
+    ) -> None:
+        """Give a lab result, before or after it is due. It is known by `sample`, or else by its time.
+
+        It serves from `reported` on, or else after the lab delay. Given again, it changes nothing. With
+        another value or time, it is a correction.
+        """
+        own, sampled = self._desk(target).target, self._clock(sampled)
+        name, complete = self._name(sample or sampled), max(own.sampled_after, 0)
+        reported = None if reported is None else self._clock(reported)
+        self._report(target, name, value, sampled, reported, sample_number(sample), confirmed, complete)
+
+    def report_stamped(self, target: str, value: float, stamp: Moment) -> None:
+        """Give a target's value as it stands in a table's row, to be treated as `predict` treats it."""
+        index, clock = self.sensor.targets.index(target), self._clock(stamp)
+        own, last = self._desk(target).target, self._memory.state.cleaning.assays
+        if math.isnan(value) or (own.held and value == last[index]):
+            return
+        self._report(target, self._name(clock), value, clock, None, 0, False, own.sampled_after)
+        last[index] = last[index] if self.fate(target, clock) == Fate.REJECTED else value
+
+    def withdraw(self, target: str, sample: str | Moment) -> None:
+        self._drop_early(target, self._name(sample))
+        self._desk(target).withdraw(self._name(sample), self._now)
+
+    def fate(self, target: str, sample: str | Moment) -> Fate:
+        name = self._name(sample)
+        early = any((each.target, each.name) == (target, name) for each in self._memory.early)
+        return Fate.WAITING if early else self._desk(target).fate(name, self._now)
+
+    def horizon(self, target: str) -> int:
+        """For how many microseconds after its sample a result can be used or corrected."""
+        horizon, times = self._desk(target).horizon, self._memory.times
+        if self.sensor.layout.timed:
+            return horizon
+        return times[-1] - times[-horizon - 1] if len(times) > horizon else -NEVER
+
+    def bias(self, target: str) -> float:
+        """How far lab results moved the last estimate."""
+        return self._desk(target).memory.bias
+
+    @property
+    def offsets(self) -> dict[str, float]:
+        """What the bias rules or a freeze add to the estimates that follow from `state`."""
+        return {name: desk.memory.offset * desk.corrects for name, desk in self._desks.items()}
+
+    def is_frozen(self, target: str) -> bool:
+        return self._desk(target).memory.frozen is not None
+
+    def freeze(self, target: str, frozen: bool = True) -> None:
+        """Hold the bias. New results are not used, then or later, but earlier ones can still be corrected."""
+        self._desk(target).freeze(frozen, self._now)
+
+    def reset(self, target: str) -> None:
+        """Forget all that was learned from the lab since the fit."""
+        self._desk(target).reset(self._now)
+
+    def forecast(self, steps: int) -> pl.DataFrame:
+        """The rows to come, if the inputs stay as they are."""
+        forecaster, state = self.sensor.forecaster, self._memory.state
+        forecaster.check(steps)
+        if self._memory.time == NEVER:
+            raise InputError("sensor.no_rows_yet")
+        frame = forecaster.after(state.cleaning, state.estimators, None, steps, None, {})
+        ends = ("estimate", "low", "high")
+        return frame.with_columns(
+            frame[f"{name}_{end}"] + by for name, by in self.offsets.items() for end in ends
+        )
+
+    @property
+    def state(self) -> State:
+        """A copy."""
+        return self.sensor.copy(self._memory.state)
+
+    def coming(self) -> Block:
+        """One further row, with the present readings."""
+        cleaning, layout = self._memory.state.cleaning, self.sensor.layout
+        clock = cleaning.clock + (layout.timebase.step if layout.timed else 1)
+        return Block(np.array([clock]), cleaning.present(layout)[:, None].copy(), Assays.none())
+
+    def dump(self) -> bytes:
+        """All that it remembers, for a later runner's `memory`."""
+        desks = [desk.remembered() for desk in self._desks.values()]
+        return packed(replace(self._memory, state=self.state, desks=desks), ZIP_STORED)
+
+    @property
+    def _now(self) -> int:
+        return self._memory.state.cleaning.clock
+
+    def _desk(self, target: str) -> LabDesk:
+        if target not in self._desks:
+            raise unknown_column(target, self._desks, "the sensor")
+        return self._desks[target]
+
+    def _clock(self, moment: Moment) -> int:
+        return clock_of(moment, self.sensor.result.utc, self.sensor.layout.timezone)
+
+    def _name(self, sample: str | Moment) -> str:
+        return f"id {sample}" if isinstance(sample, str) else f"at {self._clock(sample)}"
+
+    def _check(self, clock: int) -> None:
+        if clock <= self._memory.time:
+            raise InputError("sensor.time_went_back", time=spell_moment(clock, self.sensor.layout.timezone))
+
+    def _report(
+        self,
+        target: str,
+        name: str,
+        value: float,
+        sampled: int,
+        reported: int | None,
+        number: int,
+        confirmed: bool,
+        shift: int,
+    ) -> None:
+        desk = self._desk(target)
+        if not math.isfinite(value):
+            raise InputError("sensor.not_numbers", cause=str(value))
+        if self.sensor.layout.timed:
+            sampled += shift
+            due = sampled + desk.target.lab_delay if reported is None else max(reported, sampled)
+            desk.report(
+                name, Result(float(value), sampled, due, number, confirmed), self._now, reported is not None
+            )
+            return
+        self._drop_early(target, name)
+        result = Result(float(value), sampled, max(reported or sampled, sampled), number, confirmed)
+        self._memory.early.append(_Early(target, name, result, shift))
+        self._release(int(self._now))
+
+    def _count_row(self, clock: int) -> None:
+        times = self._memory.times
+        times.append(clock)
+        if not len(times) % 256:
+            del times[: -2 * max((desk.horizon for desk in self._desks.values()), default=1) - 2]
+        if self._memory.early:
+            self._release(int(self._rows.clock[0]))
+
+    def _release(self, last_row: int) -> None:
+        """Pass on the results whose times now stand among the rows."""
+        memory, first = self._memory, last_row + 1 - len(self._memory.times)
+        due = [each for each in memory.early if each.result.reported <= memory.time]
+        memory.early = [each for each in memory.early if each.result.reported > memory.time]
+        for each in due:
+            row = first + bisect_right(memory.times, each.result.sampled) - 1 + each.shift
+            stated = each.result.reported > each.result.sampled
+            reported = first + bisect_left(memory.times, each.result.reported) if stated else row
+            self._desks[each.target].report(
+                each.name, replace(each.result, sampled=row, reported=reported), self._now, stated
+            )
+
+    def _drop_early(self, target: str, name: str) -> None:
+        self._memory.early = [
+            each for each in self._memory.early if (each.target, each.name) != (target, name)
+        ]
+
+    def _estimate(self, results: list[Estimates]) -> Estimate:
+        sensor, values = self.sensor, {}
+        findings = sensor.judge.findings(results, self._rows.down).tobytes()
+        for (name, desk), result, found in zip(self._desks.items(), results, findings, strict=False):
+            numbers = result.numbers.ravel().tolist()
+            value, width = numbers[VALUE], numbers[WIDTH]
+            values[name] = (
+                _NOTHING if found & WITHHELD else (value, max(value - width, numbers[FLOOR]), value + width)
+            )
+            desk.memory.bias = (
+                desk.memory.bias if desk.corrects else value - max(numbers[ALONE], numbers[FLOOR])
+            )
+        status, reasons = sensor.judge.verdict(findings)
+        if not sensor.grader or any(found & WITHHELD for found in findings[: len(results)]):
+            return Estimate(values, status, reasons)
+        _, named, probability = sensor.grader.answer(
+            sensor.targets, results, np.array([status == Status.BAD])
+        )
+        return Estimate(values, status, reasons, sensor.grader.names[named[0]], float(probability[0]))
