@@ -59,6 +59,9 @@ _PAIRS = {
     "direction": "Coke=up",
     "spec": "FeO=8:12",
     "shifts": "Night=00:00",
+    "move": "Oxygen=500:1500",
+    "aim": "Carbon=0.05",
+    "cost": "Oxygen=0.6",
 }
 
 

@@ -7,6 +7,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator
 
+from softassay.messages import say
 from softassay.recipe.spans import parse_duration
 
 FUNCTIONS = ("first", "last", "sum", "mean", "min", "max", "count", "duration", "since_first", "since_last")
@@ -33,14 +34,14 @@ def parse_phrase(text: str) -> Phrase | None:
 def _summary(text: str) -> str:
     phrase = parse_phrase(text)
     if not phrase or phrase.after:
-        raise ValueError(f"write one of {', '.join(FUNCTIONS)} around a column or formula, as in sum(Lime)")
+        raise ValueError(say("remedy.summary", functions=list(FUNCTIONS)))
     return text
 
 
 def _moment(text: str) -> str:
     phrase = parse_phrase(text)
     if not phrase or phrase.function not in ("first", "last"):
-        raise ValueError("write first(COLUMN) or last(COLUMN), perhaps followed by a wait such as + 10min")
+        raise ValueError(say("remedy.moment"))
     return text
 
 
@@ -48,7 +49,7 @@ def _known_at(text: str) -> str:
     try:
         return text if text in ("start", "estimate") else _moment(text)
     except ValueError:
-        raise ValueError('write "start", "estimate", or a moment such as first(COLUMN) + 10min') from None
+        raise ValueError(say("remedy.known_at")) from None
 
 
 SummaryPhrase = Annotated[str, AfterValidator(_summary)]

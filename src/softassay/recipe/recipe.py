@@ -8,6 +8,8 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 from pydantic import BeforeValidator, Field, ValidationError, field_validator, model_validator
 
 from softassay.errors import InputError
+from softassay.messages import Message
+from softassay.messages.remedies import remedy_for
 from softassay.recipe.burn_through import BurnThrough
 from softassay.recipe.heats import KnownAt, MomentPhrase, SummaryPhrase
 from softassay.recipe.network import NetworkSettings
@@ -178,7 +180,7 @@ class Recipe(ReadOptions):
         return ReadOptions.model_construct(**options)
 
 
-def validated(kind: type[SomeSettings], settings: Mapping[str, Any], place: str) -> SomeSettings:
+def validated(kind: type[SomeSettings], settings: Mapping[str, Any], place: str | Message) -> SomeSettings:
     """Build a recipe or a part of one, or say which setting in `place` is wrong."""
     try:
         return kind.model_validate(settings)
@@ -203,7 +205,7 @@ def validated(kind: type[SomeSettings], settings: Mapping[str, Any], place: str)
         raise InputError("recipe.no_target")
     if fault["type"] == "missing":
         raise InputError("recipe.missing_setting", setting=setting, place=place)
-    remedy = str(cause or fault["msg"].replace("Input should", "it should"))
+    remedy = remedy_for(fault)
     raise InputError(
         "recipe.bad_setting", setting=setting, place=place, value=str(fault["input"])[:80], remedy=remedy
     )

@@ -7,6 +7,8 @@ from typing import Annotated
 
 from pydantic import PlainSerializer, PlainValidator
 
+from softassay.messages import say
+
 _SECONDS = {
     **dict.fromkeys(("s", "sec", "secs", "second", "seconds", "秒"), 1),
     **dict.fromkeys(("m", "min", "mins", "minute", "minutes", "分", "分钟"), 60),
@@ -26,14 +28,14 @@ def parse_span(given: object) -> int | timedelta:
         text = f"{given:.15g}" if isinstance(given, numbers.Real) else str(given).strip().casefold()
         if rows := re.fullmatch(r"(\d{1,9})\s*(rows?|行)?", text):
             if int(rows[1]) > _MOST_ROWS:
-                raise ValueError(f"at most {_MOST_ROWS:,} rows are allowed")
+                raise ValueError(say("remedy.most_rows", most=_MOST_ROWS))
             return int(rows[1])
         parts = re.findall(_PART, text) if len(text) < 60 and re.fullmatch(f"(?:{_PART})+", text) else []
         if not parts or any(unit not in _SECONDS for _, unit in parts):
-            raise ValueError("write a time such as 90s, 45min, 4h or 1d, or a whole number of rows")
+            raise ValueError(say("remedy.span"))
         seconds = sum(float(number) * _SECONDS[unit] for number, unit in parts)
     if not 0 <= seconds <= _LONGEST.total_seconds():
-        raise ValueError("it must lie between zero and ten years")
+        raise ValueError(say("remedy.span_range"))
     return timedelta(seconds=seconds)
 
 
@@ -61,7 +63,7 @@ def rows_of(span: int | timedelta | None) -> int:
 def parse_duration(given: object) -> timedelta:
     span = parse_span(given)
     if isinstance(span, int):
-        raise ValueError("write a time with its unit, such as 45min, 8h or 1d")
+        raise ValueError(say("remedy.duration"))
     return span
 
 

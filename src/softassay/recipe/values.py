@@ -9,6 +9,8 @@ from unicodedata import normalize
 
 from pydantic import AfterValidator, BeforeValidator, PlainSerializer, PlainValidator
 
+from softassay.messages import say
+
 
 def as_sequence(given: Any) -> Any:
     """Let one value stand for a list of one."""
@@ -21,10 +23,10 @@ def _parse_limits(given: Any) -> tuple[float, float]:
     try:
         low, high = (None if end in ("", None) else float(end) for end in ends)
     except (TypeError, ValueError):
-        raise ValueError("write LOW:HIGH, such as 8:12; either end may be left out") from None
+        raise ValueError(say("remedy.limits")) from None
     limits = (-math.inf if low is None else low, math.inf if high is None else high)
     if not limits[0] < limits[1]:
-        raise ValueError("the low limit must be below the high one")
+        raise ValueError(say("remedy.limits_order"))
     return limits
 
 
@@ -44,7 +46,7 @@ def _parse_moment(given: Any) -> datetime:
     try:
         return datetime.fromisoformat(re.sub(r" (\d):", r" 0\1:", text))
     except ValueError:
-        raise ValueError("write a date, year first, such as 2026-03-01 or 2026-03-01 08:00") from None
+        raise ValueError(say("remedy.date")) from None
 
 
 def _parse_end(given: Any) -> datetime:
@@ -65,7 +67,7 @@ def shift_start(text: str) -> timedelta:
     """From the midnight that begins a row's date: `08:00`, or `22:00 -1d` for the evening before."""
     found = re.fullmatch(r"([01]?\d|2[0-4])[:：]([0-5]\d)(?::00)?(?:\s*([+-]1)\s*[d天])?", text.strip())
     if not found:
-        raise ValueError("write a time of day such as 08:00, or 22:00-1d if it is on the day before the date")
+        raise ValueError(say("remedy.shift_start"))
     return timedelta(days=int(found[3] or 0), hours=int(found[1]), minutes=int(found[2]))
 
 
