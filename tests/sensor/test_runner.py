@@ -254,3 +254,22 @@ def test_bad_calls_are_refused_and_change_nothing():
         runner.push(row, time.replace(tzinfo=UTC)).values
         == Runner(sensor, memory=before).push(row, time).values
     )
+
+
+def test_a_sensor_that_counts_rows_takes_results_by_their_times_however_long_the_delay():
+    frame = kiln(900, drift=0.1)
+    sensor = softassay.fit(frame[:600], target="lime", lab_delay=130, model="linear")
+    frame = frame[600:].insert_column(0, times(300))
+    events = {row + 130: [report(frame, row)] for row in range(170)}
+    expected = numbers(sensor.predict(frame.drop("time")))
+    assert_allclose(run(Runner(sensor), frame, events), expected, rtol=0, atol=1e-8)
+
+
+def test_a_retest_that_overtakes_its_original_stays_in_force():
+    sensor, frame = plant()
+    first, second = (frame["time"][30] + hours * DELAY for hours in (1, 3))
+    original, retest = report(frame, 30, 51.0, reported=first), report(frame, 30, reported=second)
+    right = run(Runner(sensor), frame, on_time(frame))
+    assert_allclose(
+        run(Runner(sensor), frame, on_time(frame) | {35: [], 46: [retest, original]})[50:], right[50:]
+    )

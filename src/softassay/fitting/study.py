@@ -106,12 +106,13 @@ def _timing(recipe: Recipe, layout: Layout, events: Assays) -> Timing:
     waits = events.reported - events.sampled if len(events) else [0]
     usual, slowest = map(int, np.quantile(waits, [0.5, 0.99]))
     interval = usual_step(events.sampled) if len(np.unique(events.sampled)) > 1 else step
+    longest = max(slowest, rows_of(recipe.lab_delay) * step)
     return Timing(
         delay_rows=rows_of(recipe.lab_delay),
         horizon=horizon,
         horizon_rows=rows_of(recipe.horizon),
         tolerance=min(layout.timebase.gap, 6 * step) if layout.timed else 0,
-        patience=horizon + max(4 * slowest + 2 * interval, min(_AWAITED * interval, _AWAITED_ROWS * step)),
+        patience=horizon + max(4 * longest + 2 * interval, min(_AWAITED * interval, _AWAITED_ROWS * step)),
         usual_wait=usual,
         longest_wait=max(slowest, microseconds(recipe.lab_delay)),
         timed=layout.timed,

@@ -45,7 +45,9 @@ class Result:
     """NaN once it is withdrawn."""
     sampled: int
     reported: int
-    number: int
+    stated: bool = False
+    """The lab gave the reported time, which then tells which version is the latest."""
+    number: int = 0
     confirmed: bool = False
     refused: Fate | None = None
 
@@ -97,25 +99,29 @@ class LabDesk:
     def remembered(self) -> DeskMemory:
         return replace(self.memory, filter=self.memory.filter and self._learner.copy(self._state))
 
-    def report(self, name: str, new: Result, now: int, stated: bool) -> None:
-        """`stated` says that the lab gave its reported time, which then tells which version is the latest."""
+    def report(self, name: str, new: Result, now: int) -> None:
         results, old = self.memory.results, self.memory.results.get(name)
         if old and (old.value, old.sampled) == (new.value, new.sampled):
             if old.confirmed or not new.confirmed:
                 return
-            new, stated = replace(old, confirmed=True, refused=None), True
+            new = replace(old, confirmed=True, refused=None)
         elif old and old.sampled != new.sampled:
             self.withdraw(name, now)
-        elif old and not stated:
+        elif old and not new.stated:
             new = replace(new, reported=max(new.reported, old.reported))
-        if refused := self._refusal(new, old, now):
+        elif old and new.reported < old.reported:
+            # It was overtaken by its own retest, and only tells when a result was first due.
+            self._send(*[new] * (not old.refused))
+            return
+        if refused := self._refusal(new, old):
             # What was wrong enough to be corrected must not stay in force.
             self.withdraw(name, now)
         else:
             self._send(new)
-        if refused or not old or old.sampled != new.sampled or new.reported >= old.reported:
-            results.pop(name, None)
-            results[name] = replace(new, refused=refused)
+            lost = Fate.TOO_LATE if now - new.sampled > self.horizon else Fate.UNPAIRED
+            refused = None if self._whereabouts(new) else lost
+        results.pop(name, None)
+        results[name] = replace(new, refused=refused)
         while (oldest := next(iter(results))) != name and now - results[oldest].sampled > 2 * self.horizon:
             del results[oldest]
 
@@ -130,18 +136,12 @@ class LabDesk:
             self._send(gone)
 
     def fate(self, name: str, now: int) -> Fate:
-        tracker, result = self._state.tracker, self.memory.results.get(name)
-        if not result:
+        if not (result := self.memory.results.get(name)):
             return Fate.UNKNOWN
         if math.isnan(result.value):
             return Fate.WITHDRAWN
-        if result.refused:
-            return result.refused
-        if _is(result, tracker.pending.sampled, tracker.pending.sample).any():
-            return Fate.WAITING
-        if (own := _is(result, tracker.book.entries.sampled, tracker.book.entries.sample)).any():
-            return Fate.HELD if tracker.book.held[own].any() else Fate.USED
-        return Fate.UNPAIRED if now - result.sampled <= self.horizon else Fate.UNKNOWN
+        lost = Fate.UNPAIRED if now - result.sampled <= self.horizon else Fate.UNKNOWN
+        return result.refused or self._whereabouts(result) or lost
 
     def freeze(self, frozen: bool, now: int) -> None:
         if frozen == (self.memory.frozen is not None):
@@ -195,16 +195,25 @@ class LabDesk:
             else np.array([self.memory.bias])
         )
 
-    def _refusal(self, new: Result, old: Result | None, now: int) -> Fate | None:
+    def _whereabouts(self, result: Result) -> Fate | None:
+        pending, book = self._state.tracker.pending, self._state.tracker.book
+        if _is(result, pending.sampled, pending.sample).any():
+            return Fate.WAITING
+        own = _is(result, book.entries.sampled, book.entries.sample) & (book.entries.value == result.value)
+        return None if not own.any() else Fate.HELD if book.held[own].any() else Fate.USED
+
+    def _refusal(self, new: Result, old: Result | None) -> Fate | None:
         if not self._learner.tracker.lab:
             return Fate.NO_FEEDBACK
-        if max(now, new.reported) - new.sampled > self.horizon:
-            return Fate.TOO_LATE
         if np.isnan(screened(np.array([new.value]), self.target.bounds)[0]):
             return Fate.REJECTED
         if old and old.refused == Fate.RESET:
             return Fate.RESET
-        return Fate.FROZEN if self.memory.frozen is not None and (not old or old.refused) else None
+        return (
+            Fate.FROZEN
+            if self.memory.frozen is not None and (not old or old.refused or old.sampled != new.sampled)
+            else None
+        )
 
     def _send(self, *results: Result) -> None:
         if not results or not self._learner.tracker.lab:

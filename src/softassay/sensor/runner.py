@@ -2,7 +2,6 @@
 
 import io
 import math
-from bisect import bisect_left, bisect_right
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -22,6 +21,7 @@ from softassay.sensor.bias import without_feedback
 from softassay.sensor.estimates import ALONE, FLOOR, VALUE, WIDTH, Estimates
 from softassay.sensor.lab_desk import ONE_ROW, DeskMemory, Fate, LabDesk, Result
 from softassay.sensor.moments import clock_of
+from softassay.sensor.row_count import Posted, RowCount
 from softassay.sensor.sensor import Sensor, State
 from softassay.sensor.status import WITHHELD
 from softassay.sensor.storage import packed, unpacked
@@ -43,24 +43,12 @@ class Estimate(NamedTuple):
     grade_probability: float | None = None
 
 
-@dataclass(frozen=True)
-class _Early:
-    """For a sensor that counts rows: a result whose rows have not come yet."""
-
-    target: str
-    name: str
-    result: Result
-    shift: int
-
-
 @dataclass
 class _Memory:
     state: State
     desks: list[DeskMemory]
     time: int = NEVER
-    times: list[int] = field(default_factory=list)
-    """For a sensor that counts rows: when the latest ones came."""
-    early: list[_Early] = field(default_factory=list)
+    count: RowCount = field(default_factory=RowCount)
 
 
 class Runner:
@@ -80,6 +68,7 @@ class Runner:
                 layout.targets, sensor.estimators, state.estimators, own.desks, strict=False
             )
         }
+        self._times_kept = 2 * max((desk.horizon for desk in self._desks.values()), default=1)
         self._table = np.empty((len(layout.columns) + len(layout.formulas), 1))
         self._read, derived = np.split(self._table, [len(layout.columns)])
         self._values = self._read[:, 0]
@@ -129,8 +118,10 @@ class Runner:
         if sensor.layout.timed:
             rows.clock[0] = clock + sensor.layout.rows_known_after
         else:
-            rows.clock[0] = max(memory.state.cleaning.clock + 1, 0)
-            self._count_row(clock)
+            rows.clock[0] = memory.count.rows
+            memory.count.add_row(clock, self._times_kept)
+            if memory.count.early:
+                self._release()
         sensor.cleaner.clean(memory.state.cleaning, self._read, rows)
         results = [
             estimator.take(its, self._table.take(columns, axis=0), rows, ONE_ROW)
@@ -156,34 +147,32 @@ class Runner:
         another value or time, it is a correction.
         """
         own, sampled = self._desk(target).target, self._clock(sampled)
-        name, complete = self._name(sample or sampled), max(own.sampled_after, 0)
-        reported = None if reported is None else self._clock(reported)
-        self._report(target, name, value, sampled, reported, sample_number(sample), confirmed, complete)
+        stated = sampled if reported is None else max(self._clock(reported), sampled)
+        result = Result(float(value), sampled, stated, reported is not None, sample_number(sample), confirmed)
+        self._post(target, self._name(sample or sampled), result, max(own.sampled_after, 0))
 
     def report_stamped(self, target: str, value: float, stamp: Moment) -> None:
         """Give a target's value as it stands in a table's row, to be treated as `predict` treats it."""
-        index, clock = self.sensor.targets.index(target), self._clock(stamp)
         own, last = self._desk(target).target, self._memory.state.cleaning.assays
+        index, clock = self.sensor.targets.index(target), self._clock(stamp)
         if math.isnan(value) or (own.held and value == last[index]):
             return
-        self._report(target, self._name(clock), value, clock, None, 0, False, own.sampled_after)
+        self._post(target, self._name(clock), Result(float(value), clock, clock), own.sampled_after)
         last[index] = last[index] if self.fate(target, clock) == Fate.REJECTED else value
 
     def withdraw(self, target: str, sample: str | Moment) -> None:
-        self._drop_early(target, self._name(sample))
+        self._memory.count.drop(target, self._name(sample))
         self._desk(target).withdraw(self._name(sample), self._now)
 
     def fate(self, target: str, sample: str | Moment) -> Fate:
         name = self._name(sample)
-        early = any((each.target, each.name) == (target, name) for each in self._memory.early)
+        early = self._memory.count.awaits(target, name)
         return Fate.WAITING if early else self._desk(target).fate(name, self._now)
 
     def horizon(self, target: str) -> int:
         """For how many microseconds after its sample a result can be used or corrected."""
-        horizon, times = self._desk(target).horizon, self._memory.times
-        if self.sensor.layout.timed:
-            return horizon
-        return times[-1] - times[-horizon - 1] if len(times) > horizon else -NEVER
+        horizon = self._desk(target).horizon
+        return horizon if self.sensor.layout.timed else self._memory.count.span(horizon)
 
     def bias(self, target: str) -> float:
         """How far lab results moved the last estimate."""
@@ -252,57 +241,21 @@ class Runner:
         if clock <= self._memory.time:
             raise InputError("sensor.time_went_back", time=spell_moment(clock, self.sensor.layout.timezone))
 
-    def _report(
-        self,
-        target: str,
-        name: str,
-        value: float,
-        sampled: int,
-        reported: int | None,
-        number: int,
-        confirmed: bool,
-        shift: int,
-    ) -> None:
+    def _post(self, target: str, name: str, result: Result, shift: int) -> None:
         desk = self._desk(target)
-        if not math.isfinite(value):
-            raise InputError("sensor.not_numbers", cause=str(value))
+        if not math.isfinite(result.value):
+            raise InputError("sensor.not_numbers", cause=str(result.value))
         if self.sensor.layout.timed:
-            sampled += shift
-            due = sampled + desk.target.lab_delay if reported is None else max(reported, sampled)
-            desk.report(
-                name, Result(float(value), sampled, due, number, confirmed), self._now, reported is not None
-            )
-            return
-        self._drop_early(target, name)
-        result = Result(float(value), sampled, max(reported or sampled, sampled), number, confirmed)
-        self._memory.early.append(_Early(target, name, result, shift))
-        self._release(int(self._now))
+            sampled = result.sampled + shift
+            reported = max(result.reported, sampled) if result.stated else sampled + desk.target.lab_delay
+            desk.report(name, replace(result, sampled=sampled, reported=reported), self._now)
+        else:
+            self._memory.count.early.append(Posted(target, name, result, shift))
+            self._release()
 
-    def _count_row(self, clock: int) -> None:
-        times = self._memory.times
-        times.append(clock)
-        if not len(times) % 256:
-            del times[: -2 * max((desk.horizon for desk in self._desks.values()), default=1) - 2]
-        if self._memory.early:
-            self._release(int(self._rows.clock[0]))
-
-    def _release(self, last_row: int) -> None:
-        """Pass on the results whose times now stand among the rows."""
-        memory, first = self._memory, last_row + 1 - len(self._memory.times)
-        due = [each for each in memory.early if each.result.reported <= memory.time]
-        memory.early = [each for each in memory.early if each.result.reported > memory.time]
-        for each in due:
-            row = first + bisect_right(memory.times, each.result.sampled) - 1 + each.shift
-            stated = each.result.reported > each.result.sampled
-            reported = first + bisect_left(memory.times, each.result.reported) if stated else row
-            self._desks[each.target].report(
-                each.name, replace(each.result, sampled=row, reported=reported), self._now, stated
-            )
-
-    def _drop_early(self, target: str, name: str) -> None:
-        self._memory.early = [
-            each for each in self._memory.early if (each.target, each.name) != (target, name)
-        ]
+    def _release(self) -> None:
+        for each in self._memory.count.released():
+            self._desks[each.target].report(each.name, each.result, self._now)
 
     def _estimate(self, results: list[Estimates]) -> Estimate:
         sensor, values = self.sensor, {}

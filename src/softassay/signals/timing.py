@@ -23,6 +23,17 @@ class Pairs(Records):
 
 
 @dataclass(frozen=True)
+class Arrivals(Records):
+    """Assays that have become known, in that order. Rows are indexes into a `History`."""
+
+    index: Ints
+    row: Ints
+    arrival: Ints
+    due: Ints
+    """The first row that should have had it: for a late one, after the usual wait."""
+
+
+@dataclass(frozen=True)
 class Timing:
     delay_rows: int = 0
     horizon: int = 0
@@ -50,13 +61,18 @@ class Timing:
         arrival = np.maximum(np.searchsorted(clock, assays.reported), sample_row + max(self.delay_rows, 1))
         return Pairs(assays.value, row, arrival, paired)
 
-    def due(self, history: History, assays: Assays, pairs: Pairs) -> Ints:
-        """The first row that should have had each result: for a late one, after the usual wait."""
-        late = assays.reported - assays.sampled > self.longest_wait
-        if not late.any():
-            return pairs.arrival
-        on_time = self.pair(history, replace(assays, reported=assays.sampled + self.usual_wait))
-        return np.where(late, on_time.arrival, pairs.arrival)
+    def arrivals(self, history: History, assays: Assays, first: int, end: int) -> tuple[Arrivals, Flags]:
+        """Those that the rows from `first` to `end` may use, and which others are still to come."""
+        pairs = self.pair(history, assays)
+        arrival, due = np.maximum(pairs.arrival, first), pairs.arrival
+        waiting = (arrival >= end) | (assays.reported > history.clock[-1])
+        index = np.flatnonzero(~waiting & pairs.paired)
+        index = index[pairs.row[index] >= self.oldest_awaited(history, arrival[index] - 1)]
+        index = index[np.lexsort((assays.sample[index], assays.sampled[index], arrival[index]))]
+        if (late := assays.reported - assays.sampled > self.longest_wait).any():
+            on_time = self.pair(history, replace(assays, reported=assays.sampled + self.usual_wait))
+            due = np.where(late, on_time.arrival, due)
+        return Arrivals(index, pairs.row[index], arrival[index], due[index]), waiting
 
     def oldest_awaited(self, history: History, now: Ints) -> Ints:
         """The earliest row for which a result is still accepted, once the rows `now` have been seen."""

@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from softassay.arrays import Codes, Floats, Ints, Singles, require, within
-from softassay.signals.block import NEVER, Assays, Records, Rows
+from softassay.signals.block import NEVER, Assays, Rows
 from softassay.signals.conditioning import Conditioning, ConditioningState
 from softassay.signals.fingerprints import mark_rows, with_values
 from softassay.signals.history import History, Windows
@@ -17,7 +17,7 @@ from softassay.signals.lab_log import LabInputs, LabLog
 from softassay.signals.layout import Timebase
 from softassay.signals.recent import Recent
 from softassay.signals.simulator import Simulator, steps_before
-from softassay.signals.timing import Timing
+from softassay.signals.timing import Arrivals, Timing
 
 CONSTANT = 0
 """The column of the features that is always 1. The windows follow it, and then any lab inputs."""
@@ -63,16 +63,6 @@ class Tracked:
     """Likewise, the error to expect from readings that are missing or out of range, now or earlier."""
     unchanged: int | None
     """If the book has just been written in: how many lessons since the start are as they were."""
-
-
-@dataclass(frozen=True)
-class _Arrivals(Records):
-    """Pending assays that have become known, in that order. Rows are indexes among the recent ones."""
-
-    index: Ints
-    row: Ints
-    arrival: Ints
-    due: Ints
 
 
 @dataclass(frozen=True)
@@ -178,7 +168,8 @@ class Tracker:
             yield self._tracked(state, first, asked, None)
             return
         assays, history = state.pending, recent.history
-        arrivals = self._arrivals(state, history, first, first + max(added, 1))
+        arrivals, waiting = self.timing.arrivals(history, assays, first, first + max(added, 1))
+        state.expect(assays[waiting], instead=True)
         orderly = state.book.in_order(assays.sampled[arrivals.index], assays.sample[arrivals.index])
         orderly &= (arrivals.due == arrivals.arrival) & ~np.isnan(assays.value[arrivals.index])
         edges = np.unique(np.append(arrivals.arrival[~orderly], [first, recent.count + 1]))
@@ -247,20 +238,7 @@ class Tracker:
             effects @ (2 * (1 - kept) + recent.buffers.over(windows, recent.slack, step, at)[0] ** 2)
         )
 
-    def _arrivals(self, state: TrackerState, history: History, first: int, end: int) -> _Arrivals:
-        """Take from the pending assays those that rows before `end` may use. Not all have a row."""
-        assays = state.pending
-        pairs = self.timing.pair(history, assays)
-        arrival = np.maximum(pairs.arrival, first)
-        arrived = (arrival < end) & (assays.reported <= history.clock[-1])
-        state.expect(assays[~arrived], instead=True)
-        index = np.flatnonzero(arrived & pairs.paired)
-        index = index[pairs.row[index] >= self.timing.oldest_awaited(history, arrival[index] - 1)]
-        index = index[np.lexsort((assays.sample[index], assays.sampled[index], arrival[index]))]
-        due = self.timing.due(history, assays, pairs)
-        return _Arrivals(index, pairs.row[index], arrival[index], due[index])
-
-    def _enter(self, state: TrackerState, history: History, assays: Assays, news: _Arrivals) -> int:
+    def _enter(self, state: TrackerState, history: History, assays: Assays, news: Arrivals) -> int:
         assert self.lab
         buffers = state.recent.buffers
         entries = Entries(
