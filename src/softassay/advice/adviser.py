@@ -7,7 +7,7 @@ import numpy as np
 
 from softassay.advice.brief import Brief
 from softassay.advice.goals import NOTICEABLE, Goals
-from softassay.advice.inputs import effects
+from softassay.advice.inputs import effects, followers
 from softassay.advice.prospects import Footing, prospect
 from softassay.advice.request import Request
 from softassay.advice.response import Response
@@ -19,7 +19,7 @@ from softassay.advice.timing import steps_ahead
 from softassay.advice.wording import worded
 from softassay.arrays import Floats
 from softassay.errors import InputError
-from softassay.sensor.estimator import Estimates
+from softassay.sensor.estimates import Estimates
 from softassay.sensor.sensor import Sensor
 from softassay.signals.gather import Data
 
@@ -52,7 +52,8 @@ def recommend(situation: Situation, request: Request) -> Advice:
     sensor, brief = situation.sensor, Brief.of(situation.sensor, request)
     if situation.cleaned.down[0]:
         raise InputError("advice.down")
-    active = [name for name in brief.moves if effects(sensor, name, brief.targets)]
+    effective = [name for name in brief.moves if effects(sensor, name, brief.targets)]
+    active = [*effective, *sorted(followers(sensor, effective, [*brief.moves], brief.targets) - {*effective})]
     start = _starting_point(situation, brief)
     allowed = {
         name: situation.readings[name] is not None and move.ends[0] <= start[name] <= move.ends[1]
@@ -75,7 +76,7 @@ def recommend(situation: Situation, request: Request) -> Advice:
         footing.territories,
         present,
         np.array([allowed[name] for name in active]),
-        np.array([brief.prices.get(name, 0.0) for name in active]),
+        np.array([brief.prices.get(name, 0.0) * (name in effective) for name in active]),
     )
     before = _judged(sensor, brief, [unmoved[at] for at in brief.targets])
     point = _best(response, brief, space, idle, before) if active else present
@@ -94,10 +95,12 @@ def _starting_point(situation: Situation, brief: Brief) -> dict[str, float]:
     return {name: usual[blank.index(name)] if value is None else value for name, value in readings.items()}
 
 
-def _judged(sensor: Sensor, brief: Brief, results: Sequence[Estimates]) -> tuple[Floats, Goals]:
+def _judged(
+    sensor: Sensor, brief: Brief, results: Sequence[Estimates], widening: float = 1
+) -> tuple[Floats, Goals]:
     estimates, halves = np.array([(each.estimate[-1], each.half_width[-1]) for each in results]).T
     spreads = np.array([sensor.estimators[at].tracker.scale for at in brief.targets])
-    return estimates, Goals.of(list(brief.aims.values()), halves, spreads, sensor.result.level)
+    return estimates, Goals.of(list(brief.aims.values()), widening * halves, spreads, sensor.result.level)
 
 
 def _best(
@@ -113,7 +116,8 @@ def _best(
 
     def check(point: Floats) -> tuple[Floats, Goals]:
         results = response.of({**idle, **dict(zip(names, point, strict=True))}, brief.targets)
-        return _judged(response.situation.sensor, brief, results)
+        widening = max(territory.widening(space.start, point) for territory in space.territories)
+        return _judged(response.situation.sensor, brief, results, widening)
 
     sweep = response.sweep({**idle, **dict(zip(names, space.start, strict=True))}, names, brief.targets)
     # A forecast for each point takes far longer than an estimate.

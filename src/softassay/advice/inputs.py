@@ -18,6 +18,7 @@ _BY_CHANCE = 9
 _LEAST_SWING = 0.07
 """Of the target's spread."""
 _MOST_INDEPENDENT_ASSAYS = 2000
+_FOLLOWING = 0.7
 
 
 def levers(sensor: Sensor) -> tuple[Lever, ...]:
@@ -83,6 +84,19 @@ def effects(sensor: Sensor, name: str, targets: Sequence[int]) -> list[Influence
             and name in sensor.layout.needed_for([each.name])
         ]
     return found
+
+
+def followers(
+    sensor: Sensor, leaders: Sequence[str], others: Sequence[str], targets: Sequence[int]
+) -> set[str]:
+    """Those of `others` that would hold the leaders back if they stayed where they are."""
+    found: set[str] = set()
+    for region in regions_for(sensor, targets):
+        relations = relations_in(region)
+        for name in leaders:
+            chosen, share = relations.explaining(name, {*leaders, *others} - {name})
+            found.update(region.names[relations.column[each]] for each in chosen if share > _FOLLOWING)
+    return found & {*others}
 
 
 def _left_out(sensor: Sensor) -> dict[str, Message]:

@@ -19,11 +19,11 @@ from softassay.errors import InputError
 from softassay.history.matching import resolve
 from softassay.messages import Message, say
 from softassay.results import Status
-from softassay.sensor.estimator import Estimates
+from softassay.sensor.estimates import WIDTH, Estimates
 
 _UNUSUAL, _FOREIGN = 1.15, 2.0
 """Conditions this many times as far out as any on record."""
-_ERRORS_PART = 4.0
+_ERRORS_PART = 3.0
 """Over a move of this many standard deviations, half of the sensor's error is taken to change."""
 
 
@@ -87,12 +87,19 @@ def prospect(
     sensor, readings = response.situation.sensor, response.situation.readings
     results = response.of({**others, **settings}, range(len(sensor.targets)))
     status, reasons = response.status(results)
-    point, distance = np.array(list(settings.values())), 0.0
+    point, present = (
+        np.array([*settings.values()]),
+        np.array([readings[name] for name in settings], np.float64),
+    )
+    distance, widening = 0.0, 1.0
     for territory in footing.territories:
-        present = np.array([readings[name] for name in settings], np.float64)
-        distance = max(
-            distance, territory.distance(point - np.where(np.isnan(present), territory.usual, present))
-        )
+        start = np.where(np.isnan(present), territory.usual, present)
+        distance = max(distance, territory.distance(point - start))
+        widening = max(widening, territory.widening(start, point))
+    for result, estimator in zip(results, sensor.estimators, strict=True):
+        # A trend that is carried past every result on record may well level off there.
+        beyond = np.abs(result.estimate - result.estimate.clip(*estimator.extremes)) * min(distance, 1)
+        result.numbers[WIDTH] = np.hypot(widening * result.half_width, beyond)
     known = all(territory.supports(point) for territory in footing.territories)
 
     notes: list[Message] = [] if known else [say("advice.unsupported")]

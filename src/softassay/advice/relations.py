@@ -53,10 +53,15 @@ class Relations:
             chosen.append(best)
         return chosen, float(1 - left[own, own] * (rows - 1) / max(rows - 1 - len(chosen), 1))
 
+    def kinship(self, names: Sequence[str]) -> Floats:
+        """For each column, the most that it explains of one of these, or they of it."""
+        at, shares = [self.region.names.index(name) for name in names], self.region.kinship
+        return np.maximum(shares[at], shares[:, at].T).max(axis=0).astype(np.float64)
+
     def partners(self, name: str, others: Sequence[str]) -> list[str]:
         """Those of `others` without which it never moved. None if it did move by itself."""
         names = self.region.names
-        kinship = self.region.kinship[names.index(name)]
+        kinship = self.kinship([name])
         if twins := [
             other for other, share in zip(names, kinship, strict=True) if share > TIED and other in others
         ]:

@@ -9,7 +9,7 @@ from softassay.advice.situation import Situation
 from softassay.arrays import Floats
 from softassay.messages import Message
 from softassay.results import Status
-from softassay.sensor.estimates import Estimates
+from softassay.sensor.estimates import VALUE, Estimates
 from softassay.sensor.estimator import EstimatorState
 from softassay.sensor.forecast import run_ahead
 from softassay.sensor.status import Judge
@@ -27,12 +27,19 @@ class Response:
 
     def of(self, settings: Mapping[str, float], targets: Sequence[int]) -> list[Estimates]:
         """The sensor's own estimates, at every step."""
-        sensor, rows = self.situation.sensor, self._rows(settings)
-        if not self.steps:
-            return [sensor.estimators[at].advance(self._state(at), rows, Assays.none())[1] for at in targets]
-        return [
-            run_ahead(sensor.estimators[at], sensor.outlooks[at], self._state(at), rows)[0] for at in targets
-        ]
+        return [self.each([settings], at)[0] for at in targets]
+
+    def each(self, trials: Sequence[Mapping[str, float]], target: int) -> list[Estimates]:
+        """One target's estimates, for each of several settings."""
+        sensor, state, plans = self.situation.sensor, self._state(target), list(map(self._rows, trials))
+        estimator = sensor.estimators[target]
+        if self.steps:
+            results = [own for own, _ in run_ahead(estimator, sensor.outlooks[target], state, plans)]
+        else:
+            results = [estimator.advance(state, rows, Assays.none())[1] for rows in plans]
+        for result in results:
+            result.numbers[VALUE] += self._offset(target)
+        return results
 
     def status(self, results: Sequence[Estimates]) -> tuple[Status, tuple[Message, ...]]:
         """At the last step, from the results for all targets."""
@@ -44,8 +51,8 @@ class Response:
         """Estimates at the last step, for many values of the inputs `names`."""
 
         def held(points: Floats) -> Floats:
-            results = (self.of({**fixed, **dict(zip(names, each, strict=True))}, targets) for each in points)
-            return np.array([[result.estimate[-1] for result in each] for each in results])
+            trials = [{**fixed, **dict(zip(names, point, strict=True))} for point in points]
+            return np.array([[own.estimate[-1] for own in self.each(trials, at)] for at in targets]).T
 
         def at_once(points: Floats) -> Floats:
             columns = self._columns({**fixed, **dict(zip(names, points.T, strict=True))}, len(points))
@@ -85,9 +92,12 @@ class Response:
             features = np.tile(base, (len(columns[names[0]]), 1))
             for name, slope in slopes.items():
                 features += np.outer(np.nan_to_num(columns[name] - lows[name]), slope)
-            return taught.settled(features, trust)
+            return taught.settled(features, trust) + self._offset(target)
 
         return estimate
+
+    def _offset(self, target: int) -> float:
+        return self.situation.offsets.get(self.situation.sensor.targets[target], 0.0)
 
     def _state(self, target: int) -> EstimatorState:
         past = self.steps and self.situation.logged

@@ -17,7 +17,7 @@ Check = Callable[[Floats], tuple[Floats, Goals]]
 
 _PRECEDENTS = 200
 _CORRECTIONS = 3
-_ROUNDINGS = 4
+_ROUNDINGS, _FINE_STEP = 4, 0.1
 # In half-widths of the interval.
 _AS_GOOD, _TRADED = 0.02, 0.1
 _RELUCTANCE = 0.01
@@ -97,7 +97,9 @@ class _Problem:
         if not stepped.any():
             return point
         near = self.space.neighbours(point)
-        mended = [] if stepped.all() else [self.improved(each, stepped) for each in near[:_ROUNDINGS]]
+        coarse = (self.space.steps / self.space.spreads)[stepped].max() > _FINE_STEP
+        roundings = 0 if stepped.all() else _ROUNDINGS if coarse else 1
+        mended = [self.improved(each, stepped) for each in near[:roundings]]
         return self.best_of(np.vstack([*mended, near, self.space.on_steps(known)]))
 
     def _merit(self, points: Floats, estimates: Floats) -> Floats:
@@ -142,6 +144,6 @@ class _Problem:
                 "jac": lambda x: measured(*x)[1][1:],
             },
             method="SLSQP",
-            options={"maxiter": 30, "ftol": 1e-6},
+            options={"maxiter": 15 + 2 * len(point), "ftol": 1e-6},
         )
         return (point + np.nan_to_num(solved.x) * space.spreads).clip(*space.ends)

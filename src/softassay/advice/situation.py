@@ -1,7 +1,7 @@
 """The present conditions that advice starts from."""
 
-from collections.abc import Collection
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -10,7 +10,6 @@ import numpy as np
 from softassay.history.matching import find_name
 from softassay.sensor.sensor import Sensor, State
 from softassay.signals.block import Block, Rows
-from softassay.signals.cleaning import clean
 from softassay.signals.gather import Data
 from softassay.signals.heats import join_heats, match_logs
 from softassay.signals.kinds import names_in
@@ -27,6 +26,8 @@ class Situation:
     state: State
     row: Block
     """One row that the state has not seen."""
+    offsets: Mapping[str, float] = field(default_factory=dict)
+    """What a running sensor's bias rules add to each target's estimates."""
     logged: bool = False
     """The row has already happened, so a set point can only be held from the next one on."""
 
@@ -43,12 +44,12 @@ class Situation:
         state = sensor.start()
         # Independent rows tell nothing about each other.
         for piece in earlier if layout.ordered else ():
-            state = sensor.advance(state, piece)[0]
+            sensor._run(state, piece, np.empty(0, np.int64))
         return cls(sensor, state, last, logged=True)
 
     @cached_property
     def cleaned(self) -> Rows:
-        return clean(self.sensor.layout, self.state.cleaning, self._fresh_row())[1]
+        return self.sensor.cleaner.block(self.state.cleaning.copy(), self._fresh_row())[0]
 
     @cached_property
     def state_after(self) -> State:

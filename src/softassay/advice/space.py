@@ -18,6 +18,7 @@ from softassay.errors import InputError
 _RESOLUTION = 2000
 """Without a step, a setting is rounded so that its usual range has at least this many values."""
 _MOST_NEIGHBOURS = 1500
+_HAIR = 0.003
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,10 @@ class Space:
         return np.array([dial.spread for dial in self.dials])
 
     @cached_property
+    def steps(self) -> Floats:
+        return np.array([dial.step for dial in self.dials])
+
+    @cached_property
     def stepped(self) -> Flags:
         return np.array([dial.stepped for dial in self.dials])
 
@@ -103,12 +108,12 @@ class Space:
         return self.territories[0].drawn_in(low + shares.T * (high - low)).clip(*self.ends)
 
     def on_steps(self, points: Floats) -> Floats:
-        low, steps = self.ends[0], np.array([dial.step for dial in self.dials])
+        low, steps = self.ends[0], self.steps
         return np.where(self.stepped, low + np.rint((points - low) / steps) * steps, points).clip(*self.ends)
 
     def neighbours(self, point: Floats) -> Floats:
         """The whole steps around a point, nearest first. Inputs without a step keep their value."""
-        steps, count = np.array([dial.step for dial in self.dials])[self.stepped], int(self.stepped.sum())
+        steps, count = self.steps[self.stepped], int(self.stepped.sum())
         width = min(int(_MOST_NEIGHBOURS ** (1 / count)), 12)
         offsets = (
             np.array(list(itertools.product(np.arange(width) - (width - 1) / 2, repeat=count)))
@@ -121,12 +126,12 @@ class Space:
         return points[np.argsort((((points - point) / self.spreads) ** 2).sum(axis=1), kind="stable")]
 
     def rounded(self, point: Floats) -> Floats:
-        """An input without a step that has hardly moved stays exactly where it is."""
-        still = (np.abs(point - self.start) < 0.005 * self.spreads) & ~self.stepped
-        still &= self.may_stay & (self.start >= self.ends[0]) & (self.start <= self.ends[1])
-        return np.where(
-            still, self.start, [dial.snapped(each) for dial, each in zip(self.dials, point, strict=True)]
-        )
+        """An input without a step that is all but at an end, or where it was, is put exactly there."""
+        settings = np.array([dial.snapped(each) for dial, each in zip(self.dials, point, strict=True)])
+        kept = np.where(self.may_stay & (self.start == self.start.clip(*self.ends)), self.start, np.inf)
+        for mark in (*self.ends, kept):
+            settings = np.where((np.abs(point - mark) < _HAIR * self.spreads) & ~self.stepped, mark, settings)
+        return settings
 
 
 def _decimal(value: float) -> Decimal:

@@ -18,6 +18,8 @@ _NEIGHBOURS = 3
 """So that a stray row or two support nothing."""
 _LEAST_REACH = 0.35
 """In standard deviations. Held set points lie on top of each other, which says nothing of the gaps."""
+_EDGE_ERROR = 0.75
+"""By this share the error is taken to be larger at the limit than in the bulk of the data."""
 _MOST_PROBES = 300
 _MOST_KIN, _KIN = 3, 0.1
 _SLACK = 0.05
@@ -43,7 +45,7 @@ class Territory:
         whitened = departures * self._scale @ self._whitening
         self._radius = _ROOM * max(float(np.quantile(np.linalg.norm(whitened, axis=1), _COVERED)), 1.0)
 
-        kin = relations.channels(_kin(region, at, conditions))
+        kin = relations.channels(_kin(region, names, conditions))
         distinct = np.unique(np.hstack([settings, sample[:, kin]]), axis=0, return_index=True)[1]
         self._points, context = whitened[distinct], sample[distinct][:, kin]
         apart = ((context - now[kin]) ** 2).sum(axis=1)
@@ -71,6 +73,13 @@ class Territory:
     def distance(self, move: Floats) -> float:
         """In standard deviations of the departures from practice."""
         return float(np.linalg.norm(move @ self._whitening))
+
+    def widening(self, start: Floats, settings: Floats) -> float:
+        """A factor on the interval. A search is drawn to the edge of the data, where a model errs most."""
+        outward = (self.distance(settings - self._centre) / self._radius) ** 2
+        return 1 + _EDGE_ERROR * float(np.clip(2 * outward - 1, 0, 2)) * min(
+            self.distance(settings - start), 1
+        )
 
     def precedents(self, count: int) -> Floats:
         """The departures of the most similar rows, as settings for the present conditions."""
@@ -103,9 +112,9 @@ def _present(region: Region, conditions: Mapping[str, float]) -> Floats:
     return relations_in(region).channels_at(values)[0]
 
 
-def _kin(region: Region, moved: Sequence[int], conditions: Collection[str]) -> list[str]:
+def _kin(region: Region, moved: Sequence[str], conditions: Collection[str]) -> list[str]:
     """The few conditions that the settings follow most. In many dimensions, every point has no neighbour."""
-    shares = np.maximum(region.kinship[moved], region.kinship[:, moved].T).max(axis=0)
+    shares = relations_in(region).kinship(moved)
     ranked = [region.names[each] for each in np.argsort(-shares, kind="stable") if shares[each] > _KIN]
     return [name for name in ranked if name in conditions][:_MOST_KIN]
 

@@ -76,10 +76,8 @@ def _settling(situation: Situation, name: str, target: int, lag: int) -> int:
         return 1
     length = max(3 * (lag + outlook.wait + outlook.interval), _SHORTEST_PROBE)
     response = Response(situation, min(length, lag + _MOST_ROUNDS * outlook.wait, MOST_STEPS))
-    below, above = (
-        response.of({name: usual.low + share * (usual.high - usual.low)}, [target])[0].estimate
-        for share in (0.35, 0.65)
-    )
+    trials = [{name: usual.low + share * (usual.high - usual.low)} for share in (0.35, 0.65)]
+    below, above = (result.estimate for result in response.each(trials, target))
     if (final := above[-1] - below[-1]) == 0:
         return 1
     done = (above - below) / final

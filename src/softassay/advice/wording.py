@@ -51,7 +51,7 @@ def worded(
 
 def _held_by(brief: Brief, name: str, value: float) -> Literal["limit", "data"] | None:
     dial, (low, high) = brief.dials[name], brief.moves[name].ends
-    if value not in (dial.low, dial.high):
+    if not 0 <= min(value - dial.low, dial.high - value) < 0.999 * dial.step:
         return None
     return "limit" if min(value - low, high - value) < 0.999 * dial.step else "data"
 

@@ -76,7 +76,9 @@ class Forecaster:
         rows = clean(replace(layout, columns=trusting), cleaning, coming)[1]
 
         names = [target.name for target in layout.targets]
-        runs = [run_ahead(*each, rows) for each in zip(self.estimators, self.outlooks, states, strict=False)]
+        runs = [
+            run_ahead(*each, [rows])[0] for each in zip(self.estimators, self.outlooks, states, strict=False)
+        ]
         results = [result for result, _ in runs]
         estimates = estimates_frame(names, results, Judge(names, self.estimators), self._grader(), rows.down)
         frame = pl.DataFrame(labels | estimates.to_dict())
@@ -131,24 +133,29 @@ def _lasting(trouble: Codes, first: Codes, estimator: Estimator, rows: Rows) -> 
 
 
 def run_ahead(
-    estimator: Estimator, outlook: Outlook, state: EstimatorState, rows: Rows
-) -> tuple[Estimates, Flags]:
-    """The forecast, and where it is held at its bounds."""
-    tracker, steps = estimator.tracker, np.arange(1, len(rows.clock) + 1)
-    # The first step is the sensor's own. It learns from the last results that are known by then.
-    known, first = estimator.advance(state, rows[:1], Assays.none())
-    channels, trouble = tracker.conditioning.apply(state.tracker.conditioning, rows)[1:3]
-    history, own = tracker.extended(state.tracker, rows, channels)[0], known.tracker.book.lessons
-    log = LabLog(own.arrival - history.first, own.position, own.value, own.windows)
-    history = replace(history, first=0, start=np.maximum(history.start - history.first, 0))
-    outset = Outset(history, state.tracker.recent.count - 1, log, steps)
-    estimate = roll_forward(estimator.taught(known), outlook, [outset])[0]
-    # Where a result is overdue, the sensor's own step has allowed for that and the roll has not.
-    estimate += first.estimate[0] - estimate[0] if first.flags[OVERDUE, 0] else 0
+    estimator: Estimator, outlook: Outlook, state: EstimatorState, plans: Sequence[Rows]
+) -> list[tuple[Estimates, Flags]]:
+    """For each of some plans of one length: the forecast, and where it is held at its bounds."""
+    tracker, steps = estimator.tracker, np.arange(1, len(plans[0].clock) + 1)
+    outsets, results = [], []
+    for rows in plans:
+        # The first step is the sensor's own. It learns from the last results that are known by then.
+        known, first = estimator.advance(state, rows[:1], Assays.none())
+        channels, trouble = tracker.conditioning.apply(state.tracker.conditioning, rows)[1:3]
+        history, own = tracker.extended(state.tracker, rows, channels)[0], known.tracker.book.lessons
+        log = LabLog(own.arrival - history.first, own.position, own.value, own.windows)
+        history = replace(history, first=0, start=np.maximum(history.start - history.first, 0))
+        outsets.append(Outset(history, state.tracker.recent.count - 1, log, steps))
+        results.append(first.repeated(len(steps)))
+        results[-1].trouble = _lasting(trouble, first.trouble, estimator, rows)
 
-    low, high = outlook.bounds(first.last_assay)
-    result = first.repeated(len(steps))
-    result.trouble = _lasting(trouble, first.trouble, estimator, rows)
-    result.numbers[VALUE] = np.maximum(estimate, first.numbers[FLOOR])
-    result.numbers[WIDTH] = outlook.half_width(steps, float(first.half_width[0]))
-    return result, (estimate <= low) | (estimate >= high)
+    # Those results are of earlier rows, so every plan has learned the same.
+    forecasts, at_bound = roll_forward(estimator.taught(known), outlook, outsets), []
+    for result, estimate in zip(results, forecasts, strict=True):
+        # Where a result is overdue, the sensor's own step has allowed for that and the roll has not.
+        estimate += result.estimate[0] - estimate[0] if result.flags[OVERDUE, 0] else 0
+        low, high = outlook.bounds(result.last_assay)
+        at_bound.append((estimate <= low) | (estimate >= high))
+        result.numbers[VALUE] = np.maximum(estimate, result.numbers[FLOOR])
+        result.numbers[WIDTH] = outlook.half_width(steps, float(result.half_width[0]))
+    return list(zip(results, at_bound, strict=True))
