@@ -1,0 +1,1 @@
+"""The service's connections to the plant. Each package has a `connect` for its table of the site file."""
