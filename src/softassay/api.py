@@ -58,10 +58,11 @@ def fit(data: Data, progress: Progress = quietly, **settings: Any) -> Sensor:
     called with the share of the work that is done and what is being done.
     """
     from softassay.fitting.fit import fit_sensor  # SciPy takes long to load, and only fitting needs it.
+    from softassay.fitting.shortlist import gather_to_fit
 
     recipe, sources, folder = resolve_recipe(data, settings)
     progress(0, say("progress.reading"))
-    return fit_sensor(recipe, gather(recipe, sources, folder), progress)
+    return fit_sensor(recipe, gather_to_fit(recipe, sources, folder, progress), progress)
 
 
 def load(path: str | PathLike[str]) -> Sensor:
@@ -115,7 +116,7 @@ def resolve_recipe(data: Data, settings: dict[str, Any]) -> tuple[Recipe, list[t
     sources, files = as_sources(data), _recipe_files(data)
     if not files:
         named = [source for source, frame in sources if frame is None]
-        return validated(Recipe, {"files": named, **settings}, "the options"), sources, Path()
+        return validated(Recipe, {"files": named, **settings}, say("remedy.options")), sources, Path()
     if len(sources) > 1:
         raise InputError("recipe.several_recipes")
     stored = read_settings(files[0])
@@ -125,6 +126,8 @@ def resolve_recipe(data: Data, settings: dict[str, Any]) -> tuple[Recipe, list[t
         if isinstance(given, dict) and isinstance(stored.get(key), dict)
     }
     recipe = validated(
-        Recipe, stored | settings | tables, f"{files[0].name} and the options" if settings else files[0].name
+        Recipe,
+        stored | settings | tables,
+        say("remedy.file_and_options", path=files[0].name) if settings else files[0].name,
     )
     return recipe, as_sources(recipe.files), files[0].parent

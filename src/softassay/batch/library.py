@@ -14,6 +14,7 @@ from typing import Any, Self
 from softassay.api import resolve_recipe
 from softassay.errors import InputError
 from softassay.history.table import Table
+from softassay.messages import quietly
 from softassay.recipe.recipe import Recipe, Source
 from softassay.recipe.sources import ReadOptions
 from softassay.recipe.toml import plain_settings
@@ -56,9 +57,11 @@ class Library:
         return hashlib.sha256(facts.encode()).hexdigest()
 
     def read(self, order: Order) -> list[Gathered]:
-        return read_each(
-            order.recipe, [(each, None) for each in order.sources], order.path.parent, self._read
-        )
+        from softassay.fitting.shortlist import gather_to_fit, oversized_tags  # It loads SciPy.
+
+        task = order.recipe, [(each, None) for each in order.sources], order.path.parent
+        # Of a table that is too large to hold, each recipe reads the tags that suit it.
+        return gather_to_fit(*task, quietly) if oversized_tags(*task)[0] else read_each(*task, self._read)
 
     def release(self, order: Order) -> None:
         self._readers.subtract(order.places)

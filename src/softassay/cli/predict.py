@@ -1,5 +1,8 @@
 """`softassay predict`."""
 
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -38,18 +41,13 @@ def predict_and_write(
     options.check_output(path, ".csv", [sensor_path, *files])
     with progress_bar() as progress:
         from softassay import api
-        from softassay.history.write import write_csv
 
         sensor = api.load(sensor_path)
-        estimates = sensor.predict(files, progress, **settings)
-        write_csv(estimates, path)
-    counts = {name: int((estimates["status"] == name).sum()) for name in ("good", "uncertain", "bad")}
-    by_reason = (
-        estimates["reason"].drop_nulls().value_counts().sort("count", "reason", descending=[True, False])
-    )
-    reasons = dict(by_reason.head(_MOST_REASONS).rows())
+        statuses, every_reason = sensor.stream(files, partial(_written, path), progress, **settings)
+    rows, counts = statuses.total(), {name: statuses[name] for name in ("good", "uncertain", "bad")}
+    reasons = dict(sorted(every_reason.items(), key=lambda each: (-each[1], each[0]))[:_MOST_REASONS])
     if not quiet:
-        show(say("cli.wrote_estimates", path=str(path), rows=estimates.height, **counts))
+        show(say("cli.wrote_estimates", path=str(path), rows=rows, **counts))
         for reason, count in reasons.items():
             show(say("cli.reason", reason=reason, count=count))
         for target in sensor.result.targets:
@@ -60,8 +58,24 @@ def predict_and_write(
     skill = {target.name: target.skill for target in sensor.result.targets}
     return {
         "output": str(path),
-        "rows": estimates.height,
+        "rows": rows,
         "status": counts,
         "reasons": reasons,
         "skill": skill,
     }
+
+
+def _written(path: Path, pieces: Iterable[Any]) -> tuple[Counter[str], Counter[str]]:
+    """Write the estimates, and count their statuses and reasons."""
+    from softassay.history.write import write_csv
+
+    counts = {"status": Counter[str](), "reason": Counter[str]()}
+
+    def counted() -> Iterator[Any]:
+        for estimates in pieces:
+            for name, counter in counts.items():
+                counter.update(dict(estimates[name].drop_nulls().value_counts().rows()))
+            yield estimates
+
+    write_csv(counted(), path)
+    return counts["status"], counts["reason"]

@@ -11,7 +11,7 @@ from softassay.fitting.bench import NONE
 from softassay.fitting.design import FIRST_BAND, Design
 from softassay.fitting.hidden_size import train_sized
 from softassay.fitting.samples import Samples
-from softassay.fitting.scaling import learn_conditioning
+from softassay.fitting.scaling import Scaler
 from softassay.fitting.selection import features_at, selected_design
 from softassay.fitting.splits import Fold
 from softassay.models.linear import LinearModel
@@ -127,7 +127,7 @@ def _merged(samples: Samples, designs: Sequence[Design], inputs: Sequence[str], 
             windows.setdefault(conditioning.names[column], set()).update(spans)
     labelled = samples.study.pairs.row[train]
     span = np.arange(labelled.min(), labelled.max() + 1) if samples.study.layout.ordered else labelled
-    merged = learn_conditioning(samples.study, [name for name in inputs if name in windows], span, labelled)
+    merged = Scaler(samples.study, span, labelled).conditioning([name for name in inputs if name in windows])
     if merged is None:
         raise InputError("fitting.nothing_varies", name=samples.name, count=len(train))
     table = [

@@ -40,16 +40,19 @@ def cell_edges(reach: int) -> Ints:
 def find_delays(
     cells: Floats, edges: Ints, y: Floats, given: Floats, most: int = _MOST_TAKEN
 ) -> list[Finding]:
-    """`cells` is inputs by cells by assays, and is overwritten. `given` are other inputs, by assays."""
-    cells *= np.diff(edges)[:, None]
-    sums = np.concatenate([np.zeros_like(cells[:, :1]), np.cumsum(cells, axis=1, out=cells)], axis=1)
+    """`cells` is inputs by cells by assays. `given` are other inputs, by assays."""
+    sums, widths = np.zeros((len(cells), len(edges), len(y))), np.diff(edges)
+    for place, width in enumerate(widths):
+        np.add(sums[:, place], cells[:, place] * width, out=sums[:, place + 1])
     persistence = autocorrelation(y)
     for _ in range(2):
+        search = None  # Its arrays are large, and go before the next are made.
         search = _Search(sums, y, given, float(np.clip(persistence, 0, 0.98)))
         search.run(most)
         used, persistence = persistence, search.residual_persistence(sums, y, given)
         if abs(max(persistence, 0) - max(used, 0)) < 0.1:
             break
+    assert search
     return [search.finding(index, edges) for index in range(len(sums))]
 
 
@@ -60,7 +63,9 @@ class _Search:
             series -= series.mean(axis=-1, keepdims=True)
             return series
 
-        self.sums, self.y, self.given = whitened(sums), whitened(y), whitened(given)
+        self.sums, self.y, self.given = np.empty_like(sums[..., 1:]), whitened(y), whitened(given)
+        for index, own in enumerate(sums):  # One at a time, they stay in the cache.
+            self.sums[index] = whitened(own)
         self.grams = self.sums @ self.sums.transpose(0, 2, 1)
         self.taken: dict[int, Run] = {}
         inputs, edges, assays = self.sums.shape

@@ -2,31 +2,27 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from datetime import timedelta
 from itertools import pairwise
 
 import numpy as np
 
 from softassay.arrays import Floats, Ints
 from softassay.errors import InputError
-from softassay.fitting.delays import Finding, cell_edges, find_delays
-from softassay.fitting.orders import Orders, Window, find_orders
-from softassay.fitting.planning import on_clock
-from softassay.fitting.scaling import conditioned, learn_conditioning
+from softassay.fitting.delays import Finding
+from softassay.fitting.orders import Orders, find_orders
+from softassay.fitting.scaling import conditioned
 from softassay.fitting.simulating import MOST_CHANNELS, fit_simulator, wants_simulator
-from softassay.fitting.study import Study, fences
+from softassay.fitting.study import Study
+from softassay.fitting.survey import MOST_INPUTS, USUAL_REACH, Survey, present_window
 from softassay.messages import Message, say
 from softassay.models.regression import autocorrelation
 from softassay.results import SelectionStep
 from softassay.signals.conditioning import Conditioning
 from softassay.signals.lab_log import LabInputs
-from softassay.signals.lineup import usual_step
 from softassay.signals.tracker import Tracker
 
-MOST_INPUTS = 60
 _MOST_WITH_BANDS = 28
-_ASSAYS_FOR_DELAYS = 2500
-_BAND_EDGES = np.array([0, 1, 2, 3, 4, 5, 6, 8, 10, 13, 17, 23, 31, 43, 61])
+_BAND_EDGES = np.array([0, 1, 2, 3, 4, 5, 6, 8, 10, 13, 17, 23, 31, 43, USUAL_REACH])
 _LAB_EDGES = np.array([0, 1, 2, 3, 4, 6, 10, 18, 34])
 # The kinds of window. Bands count up from the last of these.
 PRESENT, FOUND, FIRST_BAND = range(3)
@@ -57,39 +53,16 @@ class Design:
 
 
 def design_features(study: Study, inputs: Sequence[str], train: Ints, check: Callable[[], None]) -> Design:
-    labelled, layout = study.pairs.row[train], study.layout
-    limits = fences(study.pairs.value[train])
-    y = np.clip(study.pairs.value[train], *limits)
-    centre, scale = float(y.mean()), float(y.std()) or float(study.pairs.value.std())
-    standard = (y - centre) / scale
-    interval = max(usual_step(study.timeline.position[labelled]) // layout.timebase.step, 1)
-    reach = (
-        min(max(int(_BAND_EDGES[-1]), 3 * interval), max(int(np.ptp(labelled)) // 6, 2))
-        if layout.ordered
-        else 1
-    )
-    span = np.arange(max(labelled.min() - reach, 0), labelled.max() + 1) if layout.ordered else labelled
-    edges = cell_edges(reach)
-
-    def examine(names: Sequence[str], most: int) -> tuple[Conditioning | None, dict[str, Finding]]:
-        conditioning = learn_conditioning(study, names, span, labelled)
-        if conditioning is None:
-            return None, {}
-        return conditioning, _findings(study, conditioning, labelled, standard, edges, interval, most)
-
+    survey, layout = Survey(study, train), study.layout
+    examine, standard, interval, reach = survey.examine, survey.standard, survey.interval, survey.reach
     if len(inputs) > MOST_INPUTS and not study.recipe.inputs:
-        strength = dict.fromkeys(
-            {*inputs} & {*layout.levels, *study.recipe.delay, *study.recipe.direction}, np.inf
-        )
-        for first in range(0, len(inputs), MOST_INPUTS):
-            some = examine(inputs[first : first + MOST_INPUTS], 4)[1]
-            strength = {name: finding.strength for name, finding in some.items()} | strength
+        strength = survey.strengths(inputs)
         best = sorted(inputs, key=lambda name: -strength.get(name, 0))[:MOST_INPUTS]
         inputs = [name for name in inputs if name in best]
     conditioning, findings = examine(inputs, 16 if layout.ordered and not study.recipe.tests_lags else 0)
     orders = None
     if conditioning and study.recipe.tests_lags:
-        present = {name: _present_window(study, name, interval) for name in conditioning.names}
+        present = {name: present_window(study, name, interval) for name in conditioning.names}
         orders = find_orders(study, conditioning, train, standard, reach, present)
         # An input that the user named may have an effect that no linear test sees.
         idle = orders.idle - {*study.recipe.inputs, *study.recipe.direction}
@@ -99,7 +72,7 @@ def design_features(study: Study, inputs: Sequence[str], train: Ints, check: Cal
 
     windows, kinds = _windows(study, conditioning, findings, orders, interval, reach)
     lab = (
-        _lab_inputs(study, train, y, np.flatnonzero(kinds < FIRST_BAND), interval)
+        _lab_inputs(study, train, survey.y, np.flatnonzero(kinds < FIRST_BAND), interval)
         if study.target.feedback
         else None
     )
@@ -110,48 +83,16 @@ def design_features(study: Study, inputs: Sequence[str], train: Ints, check: Cal
     if wants_simulator(study, len(conditioning.column)):
         strengths = [findings[name].strength if name in findings else 0 for name in conditioning.names]
         strongest = np.argsort(-np.array(strengths)[conditioning.column], kind="stable")[:MOST_CHANNELS]
-        history = conditioned(study, conditioning, slice(span[0], span[-1] + 1))
-        simulator = fit_simulator(study, history, strongest, labelled - span[0], standard, check)
+        history = conditioned(study, conditioning, slice(survey.span[0], survey.span[-1] + 1))
+        simulator = fit_simulator(
+            study, history, strongest, survey.labelled - survey.span[0], standard, check
+        )
     if simulator:
         windows = np.vstack([windows, [len(conditioning.column), 0, 1]])
-    tracker = Tracker(layout.timebase, conditioning, windows, study.timing, lab, centre, scale, simulator)
-    return Design(tracker, kinds, findings, edges, standard, limits, orders)
-
-
-def _lags(study: Study, settings: dict[str, int | timedelta], name: str) -> int | None:
-    timebase = study.layout.timebase
-    return round(on_clock(settings[name], timebase) / timebase.step) if name in settings else None
-
-
-def _present_window(study: Study, name: str, interval: int) -> Window:
-    """As stated, or else the latest readings: a composite's period, or a few if they are much the faster."""
-    near = _lags(study, study.recipe.delay, name) or 0
-    width = _lags(study, study.recipe.window, name) or round(study.period / study.layout.timebase.step)
-    stated = name in study.recipe.delay or name in study.layout.levels
-    return near, near + max(width or (1 if stated else interval // 8), 1)
-
-
-def _findings(
-    study: Study, conditioning: Conditioning, labelled: Ints, y: Floats, edges: Ints, interval: int, most: int
-) -> dict[str, Finding]:
-    names = [conditioning.names[column] for column in conditioning.column]
-    free = [c for c, name in enumerate(names) if conditioning.level[c] < 0 and name not in study.recipe.delay]
-    if not free or not most:
-        return {}
-    labelled, y = labelled[-_ASSAYS_FOR_DELAYS:], y[-_ASSAYS_FOR_DELAYS:]
-    first = max(int(labelled.min()) - 2 * int(edges[-1]), 0)
-    history = conditioned(study, conditioning, slice(first, int(labelled.max()) + 1))
-
-    def means(windows: list[tuple[int, int, int]]) -> Floats:
-        return history.window_means(
-            study.layout.timebase.step, np.array(windows, np.int64).reshape(-1, 3), labelled - first
-        ).T
-
-    cells = means([(c, near, far) for c in free for near, far in pairwise(edges)])
-    stated = [(c, *_present_window(study, name, interval)) for c, name in enumerate(names) if c not in free]
-    given = means(stated[: len(y) // 5])
-    found = find_delays(cells.reshape(len(free), len(edges) - 1, len(y)), edges, y, given, most)
-    return {names[channel]: finding for channel, finding in zip(free, found, strict=True)}
+    tracker = Tracker(
+        layout.timebase, conditioning, windows, study.timing, lab, survey.centre, survey.scale, simulator
+    )
+    return Design(tracker, kinds, findings, survey.edges, standard, survey.limits, orders)
 
 
 def _windows(
@@ -172,7 +113,7 @@ def _windows(
     windows, most_banded = [], 0 if orders else _MOST_WITH_BANDS
     for channel, column in enumerate(conditioning.column):
         name = conditioning.names[column]
-        present = _present_window(study, name, interval)
+        present = present_window(study, name, interval)
         found = (findings[name].window if name in findings else None) or present
         if name in study.recipe.window and found != present:
             near = max(round((sum(found) - present[1]) / 2), 0)

@@ -167,6 +167,7 @@ def sort_columns(recipe: Recipe, roles: Sequence[Role]) -> tuple[list[str], list
     """The columns that may serve as inputs, and the others with the reason."""
     tables = [role.table for role in roles]
     names = dict.fromkeys(name for table in tables for name in (*table.frame.columns, *table.empty_columns))
+    unread = {name: reason for table in tables for name, reason in table.unread.items()}
     inputs, dropped = [], []
     for name in (name for name in (*names, *recipe.derived) if name not in recipe.target):
         asked = name in recipe.inputs or name in recipe.keep
@@ -174,6 +175,8 @@ def sort_columns(recipe: Recipe, roles: Sequence[Role]) -> tuple[list[str], list
             continue
         if name in recipe.ignore or (recipe.inputs and not asked):
             reason: Message | None = say("dropped.ignored" if name in recipe.ignore else "dropped.not_chosen")
+        elif name in unread:
+            reason = unread[name]
         elif name in recipe.derived:
             reason = None
         else:

@@ -8,7 +8,8 @@ import numpy as np
 from softassay.arrays import Floats, Ints
 from softassay.fitting.study import Study, fences
 from softassay.signals.conditioning import Conditioning
-from softassay.signals.history import History
+from softassay.signals.history import History, Windows
+from softassay.signals.tracker import Tracker
 
 _SAMPLE = 5000
 _SHRINKAGE = 0.01
@@ -29,6 +30,7 @@ class _Scaled:
     levels: Ints
     centre: Floats
     scale: Floats
+    stuck_after: int
 
     def standardised(self, values: Floats) -> Floats:
         marks = values if self.levels[0] < 0 else values == self.levels[:, None]
@@ -36,36 +38,66 @@ class _Scaled:
         return np.where(usable, (marks - self.centre[:, None]) / self.scale[:, None], np.nan)
 
 
-def learn_conditioning(study: Study, names: Sequence[str], span: Ints, labelled: Ints) -> Conditioning | None:
-    """`span` are the training rows, and `labelled` those with an assay. None if no column varies there."""
-    span, values = span[~study.rows.down[span]], study.rows.columns
-    columns = [column for name in names if (column := _scaled(study, name, span, labelled))]
-    if not columns:
-        return None
-    sample = span[:: len(span) // _SAMPLE + 1]
-    now, before = (
-        np.vstack([column.standardised(values[column.name][rows]) for column in columns])
-        for rows in (sample, np.maximum(sample - 1, 0))
-    )
-    persistence, precision = _dynamics(now, np.where(study.rows.fresh[sample], np.nan, before))
-    return Conditioning(
-        names=tuple(column.name for column in columns),
-        low=np.array([column.low for column in columns]),
-        high=np.array([column.high for column in columns]),
-        usual=np.array([column.usual for column in columns]),
-        stuck_after=np.array([_stuck_after(study, values[column.name], span) for column in columns]),
-        column=np.repeat(np.arange(len(columns)), [len(column.levels) for column in columns]),
-        level=np.concatenate([column.levels for column in columns]),
-        centre=np.concatenate([column.centre for column in columns]),
-        scale=np.concatenate([column.scale for column in columns]),
-        persistence=persistence,
-        precision=precision,
-    )
+class Scaler:
+    """Learns conditionings from the training rows `span`, of which `labelled` have an assay."""
+
+    def __init__(self, study: Study, span: Ints, labelled: Ints) -> None:
+        self._study, self._span, self._labelled = study, span[~study.rows.down[span]], labelled
+        self._known: dict[str, _Scaled | None] = {}
+
+    def conditioning(self, names: Sequence[str]) -> Conditioning | None:
+        """None if no column varies."""
+        study, span, values = self._study, self._span, self._study.rows.columns
+        for name in {*names} - self._known.keys():
+            self._known[name] = _scaled(study, name, span, self._labelled)
+        columns = [column for name in names if (column := self._known[name])]
+        if not columns:
+            return None
+        sample = span[:: len(span) // _SAMPLE + 1]
+        now, before = (
+            np.vstack([column.standardised(values[column.name][rows]) for column in columns])
+            for rows in (sample, np.maximum(sample - 1, 0))
+        )
+        persistence, precision = _dynamics(now, np.where(study.rows.fresh[sample], np.nan, before))
+        return Conditioning(
+            names=tuple(column.name for column in columns),
+            low=np.array([column.low for column in columns]),
+            high=np.array([column.high for column in columns]),
+            usual=np.array([column.usual for column in columns]),
+            stuck_after=np.array([column.stuck_after for column in columns]),
+            column=np.repeat(np.arange(len(columns)), [len(column.levels) for column in columns]),
+            level=np.concatenate([column.levels for column in columns]),
+            centre=np.concatenate([column.centre for column in columns]),
+            scale=np.concatenate([column.scale for column in columns]),
+            persistence=persistence,
+            precision=precision,
+        )
 
 
 def conditioned(study: Study, conditioning: Conditioning, part: slice) -> History:
-    channels = conditioning.apply(conditioning.start(), study.rows[part])[1]
-    return History.empty(len(channels)).extended(study.layout.timebase, study.rows[part], channels)
+    rows, state, done = study.rows[part], conditioning.start(), 0
+    channels = np.empty((len(conditioning.column), len(rows.clock)), np.float32)
+    # Piece by piece, since `apply` would also keep each reading's trouble and slack.
+    for values, piece, _ in conditioning.pieces(rows):
+        own = np.zeros((2, len(channels), len(piece.clock)), np.float32)
+        conditioning.write(state, values, piece, own[0], own[1], 0)
+        channels[:, done : done + len(piece.clock)] = own[0]
+        done += len(piece.clock)
+    return History.empty(len(channels)).extended(study.layout.timebase, rows, channels)
+
+
+def window_means(study: Study, conditioning: Conditioning, windows: Ints, first: int, at: Ints) -> Floats:
+    """Windows by the rows `at`, from buffers that are empty at row `first`. Only recent rows are held."""
+    tracker = Tracker(study.layout.timebase, conditioning, windows, study.timing, None, 0.0, 1.0)
+    state, means, done = tracker.start(), np.empty((len(windows), len(at))), 0
+    order, laid_out = np.argsort(at, kind="stable"), Windows.of(windows)
+    for values, piece, asked in conditioning.pieces(study.rows[first : int(at.max()) + 1], at[order] - first):
+        tracker.take(state, values, piece)
+        buffers, among = state.recent.buffers, asked + state.recent.count - len(piece.clock)
+        found = buffers.over(laid_out, buffers.channels, tracker.timebase.step, among)[0]
+        means[:, order[done : done + len(asked)]] = found
+        done += len(asked)
+    return means
 
 
 def _scaled(study: Study, name: str, span: Ints, labelled: Ints) -> _Scaled | None:
@@ -74,6 +106,7 @@ def _scaled(study: Study, name: str, span: Ints, labelled: Ints) -> _Scaled | No
     present = present[~np.isnan(present)]
     if len(present) < 2:
         return None
+    stuck_after = _stuck_after(study, values, span)
     if name in study.layout.levels:
         seen = np.unique(values[labelled])
         levels = seen[seen >= 0].astype(np.int64)
@@ -81,12 +114,20 @@ def _scaled(study: Study, name: str, span: Ints, labelled: Ints) -> _Scaled | No
         if len(levels) < 2:
             return None
         return _Scaled(
-            name, 0.0, float(levels[-1]), (0.0, np.inf), levels, marks.mean(axis=1), marks.std(axis=1)
+            name,
+            0.0,
+            float(levels[-1]),
+            (0.0, np.inf),
+            levels,
+            marks.mean(axis=1),
+            marks.std(axis=1),
+            stuck_after,
         )
     low, high = fences(present)
-    ranked = np.sort(present[(present >= low) & (present <= high)])
+    present.sort()
+    ranked = _between(present, low, high)
     low, high = _connected(ranked, _IMPLAUSIBLE_GAP)
-    present = ranked[(ranked >= low) & (ranked <= high)]
+    present = _between(ranked, low, high)
     if high - low <= 1e-12 * abs(high):
         return None
     return _Scaled(
@@ -97,19 +138,28 @@ def _scaled(study: Study, name: str, span: Ints, labelled: Ints) -> _Scaled | No
         np.array([-1]),
         present.mean(keepdims=True),
         present.std(keepdims=True),
+        stuck_after,
     )
+
+
+def _between(ranked: Floats, low: float, high: float) -> Floats:
+    return ranked[ranked.searchsorted(low) : ranked.searchsorted(high, "right")]
 
 
 def _connected(ranked: Floats, widest_gap: float) -> tuple[float, float]:
     """The range that is reached from the bulk of the readings without crossing a wide gap."""
     # An addition rests at one value, and its bulk is where it is when it does not.
     resting = ranked[len(ranked) // 2]
-    moving = ranked[ranked != resting] if (ranked == resting).mean() > 0.2 else ranked
+    moving = (
+        ranked[ranked != resting] if len(_between(ranked, resting, resting)) / len(ranked) > 0.2 else ranked
+    )
     tail = len(moving) // 20
     low, high = (
         (min(moving[tail], resting), max(moving[-1 - tail], resting)) if len(moving) else (resting,) * 2
     )
-    gaps = np.flatnonzero(np.diff(ranked) > widest_gap * (high - low))
+    # Only the two ends are searched: no gap within the bulk can be wider than the bulk.
+    ends = np.r_[: ranked.searchsorted(low), ranked.searchsorted(high, "right") - 1 : len(ranked) - 1]
+    gaps = ends[ranked[ends + 1] - ranked[ends] > widest_gap * (high - low)]
     below, above = gaps[ranked[gaps] < low], gaps[ranked[gaps] >= high]
     return float(ranked[below[-1] + 1 if len(below) else 0]), float(ranked[above[0] if len(above) else -1])
 

@@ -32,7 +32,7 @@ def assemble(sheet: Sheet, columns: dict[str, Values], times: Times | None, **fi
         },
         unused={name: dict(values.unused) for name, values in columns.items() if values.unused},
         notes=tuple(sheet.notes),
-        empty_columns=tuple(empty),
+        empty_columns=(*empty, *sheet.unread),
         **fields,
     )
 

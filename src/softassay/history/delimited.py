@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from softassay.arrays import Ints
 from softassay.errors import InputError
 from softassay.history.aligned import AlignedSplitter, words_of
 from softassay.history.blocks import Block, BlockParser, joined, text_block
@@ -34,17 +35,22 @@ _SPACES = " "
 _KEPT_AS_TEXT = r'^="(.*)"$|^\'([0-9].*)$'
 
 
-def read_delimited(path: Path, options: ReadOptions) -> Sheet:
+def delimited_sheets(path: Path, options: ReadOptions, whole: bool) -> Iterator[Sheet]:
+    """The whole file as one sheet, or a sheet for each block of it."""
     encoding = encoding_of(path, options.encoding)
     with path.open("rb") as file:
-        sheet, header = _read(Utf8Lines(file, path.name, encoding), options)
-    if not encoding.startswith("utf-8"):
-        sheet.notes.insert(0, say("reading.encoding", encoding=encoding))
-    drop_furniture(sheet, header)
-    return sheet
+        for sheet, header, more in _read(Utf8Lines(file, path.name, encoding), options, whole):
+            if not encoding.startswith("utf-8"):
+                sheet.notes.insert(0, say("reading.encoding", encoding=encoding))
+            last_line, sheet.share_read = sheet.lines[-1:], file.tell() / max(path.stat().st_size, 1)
+            drop_furniture(sheet, header)
+            # Without times, what looks like a footer or a blank end may be data in the middle of the file.
+            sheet.is_cut_cleanly = not more or "time" in header.kinds or sheet.lines[-1] == last_line[0]
+            yield sheet
 
 
-def _read(stream: Utf8Lines, options: ReadOptions) -> tuple[Sheet, Header]:
+def _read(stream: Utf8Lines, options: ReadOptions, whole: bool) -> Iterator[tuple[Sheet, Header, bool]]:
+    """With each sheet, whether more follow."""
     source, start = stream.source, _next_block(stream, HEAD_BYTES)
     while start.count(b"\n") < HEAD_ROWS and (more := _next_block(stream, HEAD_BYTES)):
         start += more
@@ -77,7 +83,9 @@ def _read(stream: Utf8Lines, options: ReadOptions) -> tuple[Sheet, Header]:
     is_large = len(start) >= HEAD_BYTES and not wrapped
     mark, numeric = _plain_columns(head, header, options) if is_large else (None, [])
     parser = BlockParser(separator, width, numeric, mark or ".")
-    blocks, numbers, last = [], [], block
+    blocks: list[Block] = []
+    numbers: list[Ints] = []
+    first_line, first_rows = stream.line, head[header.start :]
     while block:
         parsed: Block | None = parser.parse(block) if splitter is None else None
         if parsed is not None:
@@ -91,18 +99,24 @@ def _read(stream: Utf8Lines, options: ReadOptions) -> tuple[Sheet, Header]:
             numbers.append(np.array([line for line, _ in rows], np.int64))
             stream.line += block.count(b"\n")
         blocks.append(parsed)
-        check_size(source, stream.line, width)
+        check_size(source, stream.line - first_line, width)
         last, block = block, _next_block(stream, BLOCK_BYTES)
-    if splitter is None and not last.endswith(b"\n"):
-        _check_last_line(last, separator, head[header.start :], int(numbers[-1][-1]), source)
-    columns = joined(blocks, header.names, header.units)
-    if wrapped:
-        columns = [
-            replace(c, values=trimmed(c.values.str.replace(_KEPT_AS_TEXT, "${1}${2}"))) for c in columns
-        ]
-    sheet = Sheet(source, columns, np.concatenate(numbers), list(header.notes), header.day)
-    sheet.decimal, sheet.semicolons = mark, separator == ";"
-    return sheet, header
+        # A short block, such as the first or the last, goes with its neighbour.
+        if block and (whole or min(len(last), len(block)) < BLOCK_BYTES):
+            continue
+        if splitter is None and not last.endswith(b"\n"):
+            _check_last_line(last, separator, first_rows, int(numbers[-1][-1]), source)
+        columns = joined(blocks, header.names, header.units)
+        if wrapped:
+            columns = [
+                replace(c, values=trimmed(c.values.str.replace(_KEPT_AS_TEXT, "${1}${2}"))) for c in columns
+            ]
+        sheet = Sheet(source, columns, np.concatenate(numbers), list(header.notes), header.day)
+        sheet.decimal, sheet.semicolons = mark, separator == ";"
+        blocks, numbers, columns, parsed, first_line = [], [], [], None, stream.line
+        yield sheet, header, bool(block)
+        # Only the first sheet can have blank lines between it and the header.
+        header = replace(header, start=max(header.rows, default=-1) + 1)
 
 
 def _next_block(stream: Utf8Lines, size: int) -> bytes:

@@ -1,7 +1,9 @@
 """Tables whose columns already have types: Parquet files, Polars and pandas frames, query results."""
 
 import re
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -10,23 +12,65 @@ import polars as pl
 
 from softassay.errors import InputError
 from softassay.history.limits import check_size
-from softassay.history.names import tidy, unit_in
+from softassay.history.matching import folded
+from softassay.history.names import Role, names_a, stem, tidy, unit_in
+from softassay.history.quality import is_quality_name
 from softassay.history.sheet import Column, Sheet, trimmed
 from softassay.messages import say
 
+PIECE_CELLS = 4_000_000
+_FEWEST_TO_SKIP = 40
+_PARTS_OF_TIME: tuple[Role, ...] = ("time", "stamp", "clock", "year", "month", "day", "minute", "shift")
 _FRAME = "the data frame"
 _NO_NAME = re.compile(r"__index_level_\d+__|Unnamed: \d+")
 
 
-def read_parquet(path: Path) -> Sheet:
+def parquet_sheets(path: Path, whole: bool, unwanted: Collection[str] = ()) -> Iterator[Sheet]:
+    """The whole file as one sheet, or stretches of its rows. `unwanted` are among its `plain_tags`."""
+    with _parquet(path) as (scan, rows):
+        labels = scan.collect_schema().names()
+        wanted = [label for label in labels if tidy(label) not in unwanted]
+        unread = tuple(tidy(label) for label in labels if label not in wanted)
+        length = max(rows if whole else PIECE_CELLS // max(len(wanted), 1), 1)
+        check_size(path.name, min(rows, length), len(wanted))
+        scan = scan.select(pl.nth([labels.index(label) for label in wanted])) if unread else scan
+        for first in range(0, max(rows, 1), length):
+            sheet = typed_sheet(
+                path.name, ((each.name, each) for each in scan.slice(first, length).collect())
+            )
+            sheet.lines, sheet.unread = sheet.lines + first, unread
+            sheet.share_read = int(sheet.lines[-1]) / rows
+            yield sheet
+
+
+def plain_tags(path: Path) -> tuple[list[str], int]:
+    """The columns of a Parquet file without which the others still mean the same, and its rows."""
+    with _parquet(path) as (scan, rows):
+        schema = scan.collect_schema()
+    names, kinds = [tidy(label) for label in schema], schema.dtypes()
+    if len(names) < _FEWEST_TO_SKIP or sum(kind.is_numeric() for kind in kinds) < 0.6 * len(names):
+        return [], rows  # It may be a long table, or one with times for each tag.
+    qualities = [place for place, name in enumerate(names) if is_quality_name(name)]
+    judged = {*(stem(names[place]) for place in qualities), *(names[place - 1] for place in qualities)}
+    counts = Counter(map(folded, names))
+    return [
+        name
+        for name, kind in zip(names[1:], kinds[1:], strict=True)
+        if kind.is_numeric() and name and counts[folded(name)] == 1 and not {name, stem(name)} & judged
+        if not (
+            is_quality_name(name) or names_a(name, *_PARTS_OF_TIME) or name.startswith(("__", "Unnamed: "))
+        )
+    ], rows
+
+
+@contextmanager
+def _parquet(path: Path) -> Iterator[tuple[pl.LazyFrame, int]]:
     try:
         scan = pl.scan_parquet(path.resolve(), glob=False, hive_partitioning=False)
-        check_size(path.name, scan.select(pl.len()).collect().item(), len(scan.collect_schema()))
-        frame = scan.collect()
+        yield scan, scan.select(pl.len()).collect().item()
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         cause = str(error).partition("\n")[0]
         raise InputError("reading.damaged_parquet", source=path.name, cause=cause) from error
-    return typed_sheet(path.name, ((column.name, column) for column in frame))
 
 
 def read_frame(frame: Any) -> Sheet:

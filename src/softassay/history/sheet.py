@@ -78,6 +78,12 @@ class Sheet:
     semicolons: bool = False
     blank_lines: Ints = field(default_factory=lambda: np.empty(0, np.int64))
     """The empty lines below the header, which were dropped."""
+    share_read: float = 1.0
+    """Of its file, by the end of it."""
+    is_cut_cleanly: bool = True
+    """If it is a piece of a file, it has the rows that it would have as a part of the whole."""
+    unread: tuple[str, ...] = ()
+    """Further columns of numbers, which were not asked for."""
 
     def names(self) -> list[str]:
         return distinct(column.name or f"column {i + 1}" for i, column in enumerate(self.columns))

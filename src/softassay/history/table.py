@@ -57,6 +57,8 @@ class Table:
     """What else was dropped or decided: title rows, footers, empty columns, the encoding."""
     empty_columns: tuple[str, ...] = ()
     """Named columns without one usable cell. They are not in `frame`: dead tags rather than absent ones."""
+    unread: dict[str, Message] = field(default_factory=dict)
+    """Why some of those were not read at all."""
     untimed_rows: tuple[int, ...] = ()
     """Rows of a wide table that had values but no readable time, and are in neither `frame` nor `file_rows`:
     where each would stand, counted from 0, if they were put back among the rows in file order.

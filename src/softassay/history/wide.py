@@ -49,7 +49,7 @@ def read_wide(sheet: Sheet, found: FoundTimes, options: ReadOptions) -> Table:
     if order is not None or len(rows) < len(timed):
         for key, values in columns.items():
             columns[key] = Values(take(values.series, rows), values.unit, values.unused)
-    if len(columns) == 1 and _is_lone_pair(name, tag := next(iter(columns))):
+    if len(columns) == 1 and not sheet.unread and _is_lone_pair(name, tag := next(iter(columns))):
         columns, name = {pair_name(name, "" if tag == "column 2" else tag): columns[tag]}, ""
     times = Times(name or "time", as_datetime(stamps, when.utc), clock, found.main.dates_only)
     return assemble(
@@ -86,7 +86,7 @@ def _read_columns(sheet: Sheet, found: FoundTimes, options: ReadOptions) -> dict
             sheet.notes.append(say("reading.side_remarks", column=i + 1, first=column.written()[0][:60]))
         elif column.name or values.series.count():
             columns[name] = values.without(rejected[i], "reading.bad_quality") if i in rejected else values
-    if not columns:
+    if not columns and not sheet.unread:
         raise InputError("reading.only_times", source=sheet.source)
     return columns
 
@@ -121,7 +121,7 @@ def quality_masks(sheet: Sheet, places: list[int], options: ReadOptions) -> tupl
             and (repeated or names_a(columns[i - 1].name, "value"))
         ):
             owned = [i - 1]
-        elif not tag and plain and (stated or "192" in codes or len(tags) == 1):
+        elif not tag and plain and (stated or "192" in codes or len(tags) + len(sheet.unread) == 1):
             owned = tags
         else:
             continue

@@ -1,5 +1,6 @@
 """The one writer of CSV files."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import polars as pl
@@ -29,12 +30,13 @@ def tidy_frame(table: Table) -> pl.DataFrame:
     )
 
 
-def write_csv(frame: pl.DataFrame, path: Path) -> None:
+def write_csv(frames: pl.DataFrame | Iterable[pl.DataFrame], path: Path) -> None:
     """Write UTF-8 with a byte-order mark, without which Excel shows Chinese as nonsense."""
-    names = distinct([_inert(name) for name in frame.columns])
-    shown = pl.DataFrame([_shown(column).alias(name) for column, name in zip(frame, names, strict=True)])
     with replacing(path) as scratch, scratch.open("wb") as file:
-        shown.write_csv(file, include_bom=True)
+        for place, frame in enumerate([frames] if isinstance(frames, pl.DataFrame) else frames):
+            names = distinct([_inert(name) for name in frame.columns])
+            shown = [_shown(column).alias(name) for column, name in zip(frame, names, strict=True)]
+            pl.DataFrame(shown).write_csv(file, include_bom=not place, include_header=not place)
 
 
 def iso_text(stamps: pl.Series) -> pl.Series:

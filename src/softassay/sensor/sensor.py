@@ -1,10 +1,12 @@
 """The fitted sensor."""
 
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
@@ -38,8 +40,10 @@ from softassay.signals.layout import Layout
 from softassay.signals.lineup import line_up
 from softassay.signals.order import oldest_first
 from softassay.signals.reread import reread
+from softassay.signals.streaming import ReadWhole, in_pieces
 
 _ROWS_AT_ONCE = 1024
+Used = TypeVar("Used")
 
 
 @dataclass(frozen=True)
@@ -125,7 +129,27 @@ class Sensor:
         Returns a pandas frame with the same index for a pandas frame, and otherwise a Polars frame.
         `options` are the recipe's options for reading, such as `sheet` or `date_order`.
         """
-        return self.step(self.start(), data, progress, **options)[1]
+        return self.stream(data, _joined, progress, **options)
+
+    def stream(
+        self, data: Data, use: Callable[[Iterable[Any]], Used], progress: Progress = quietly, **options: Any
+    ) -> Used:
+        """As `predict`, but hands `use` the estimates in pieces, so that a large file takes bounded memory.
+
+        If the file turns out to need reading whole, that call is broken off and `use` is called afresh.
+        """
+        progress(0, say("progress.reading"))
+        with suppress(ReadWhole):
+            return use(self._in_pieces(data, progress, options))
+        return use([self.step(self.start(), data, progress, **options)[1]])
+
+    def _in_pieces(self, data: Data, progress: Progress, options: dict[str, Any]) -> Iterator[pl.DataFrame]:
+        state = self.start()
+        for block, main in in_pieces(self.layout, data, options, progress):
+            estimates = pl.concat([self._frame(state, piece) for piece in block.pieces(_ROWS_AT_ONCE)])
+            yield in_zone(
+                as_given(labelled(estimates, main, self.layout.key), main, None), self._zone(options)
+            )
 
     def forecast(
         self, data: Data, steps: int, plan: Data = None, progress: Progress = quietly, **options: Any
@@ -203,6 +227,11 @@ class Sensor:
     def _frame(self, state: State, block: Block) -> pl.DataFrame:
         results, down = self._run(state, block)
         return estimates_frame(self.targets, results, self.judge, self.grader, down)
+
+
+def _joined(pieces: Iterable[Any]) -> Any:
+    first, *rest = pieces
+    return pl.concat([first, *rest]) if rest else first
 
 
 def _outline(state: State) -> list[Any]:

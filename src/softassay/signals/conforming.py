@@ -24,7 +24,7 @@ def with_results_named_as_fitted(layout: Layout, table: Table) -> Table:
     fitted = [name for kind in layout.files for name in kind.columns]
     strangers = [name for name in table.frame.columns if not find_name(name, fitted)]
     new = {}
-    for name in (name for name in _result_names(layout) if not find_name(name, names_in(table))):
+    for name in (name for name in result_names(layout) if not find_name(name, names_in(table))):
         alike = [other for other in strangers if _bare(other) == _bare(name)]
         if len(alike) == 1 and sum(_bare(other) == _bare(name) for other in {*fitted}) == 1:
             new[alike[0]] = name
@@ -81,7 +81,7 @@ def _check_not_interpolated(target: Target, table: Table, name: str, timed: bool
         raise InputError("signals.interpolated", name=name, place=table.source)
 
 
-def _result_names(layout: Layout) -> list[str]:
+def result_names(layout: Layout) -> list[str]:
     if layout.heats:
         formulas = [each.formula for log in layout.heats.logs for each in log.summaries if each.outcome]
         return [name for text in formulas for name in Expression(text).names]

@@ -1,6 +1,6 @@
 """From what the user names as data to tables."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -103,8 +103,10 @@ def stacked(parts: Sequence[Gathered]) -> list[Gathered]:
     ]
 
 
-def read_source(source: Source, frame: Any, options: ReadOptions, folder: Path = Path()) -> Table:
+def read_source(
+    source: Source, frame: Any, options: ReadOptions, folder: Path = Path(), unwanted: Collection[str] = ()
+) -> Table:
     if source.query is None:
-        return read_table(folder / source.path if frame is None else frame, options)
+        return read_table(folder / source.path if frame is None else frame, options, unwanted)
     database = source.path if "://" in source.path else str(folder / source.path)
     return read_query(database, source.query, options)

@@ -1,13 +1,16 @@
 """Reading new files as those of the same columns were read when the sensor was fitted."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from softassay.errors import InputError
 from softassay.history.matching import find_name
+from softassay.history.read import format_of
 from softassay.history.table import Table
+from softassay.messages import say
 from softassay.recipe.recipe import Source, validated
 from softassay.recipe.sources import ReadOptions
 from softassay.signals.conforming import check_like_the_fit, with_results_named_as_fitted
@@ -26,14 +29,13 @@ from softassay.signals.layout import FileKind, Layout
 
 def reread(layout: Layout, data: Data, options: Mapping[str, Any]) -> tuple[list[Table], int]:
     """Return the tables, and how many of the files had no rows. `options` override those of the fit."""
-    given = validated(ReadOptions, options, "the options").model_dump(exclude_unset=True)
+    given = given_options(options)
     parts: list[Gathered] = []
     empty: list[InputError] = []
     for source, frame in (each for pair in as_sources(data) for each in expanded(*pair, Path())):
-        own = source.model_dump(include=source.model_fields_set & ReadOptions.model_fields.keys())
         try:
             # A workbook or a database may have given the fit several tables, by sheet or by query.
-            tables = _recognised(layout, source, frame, given | own)
+            tables = _recognised(layout, source, frame, given | own_options(source))
         except InputError as fault:
             if fault.message.code != "reading.no_rows":
                 raise
@@ -51,6 +53,19 @@ def reread(layout: Layout, data: Data, options: Mapping[str, Any]) -> tuple[list
     return tables, len(empty)
 
 
+def given_options(options: Mapping[str, Any]) -> dict[str, Any]:
+    return validated(ReadOptions, options, say("remedy.options")).model_dump(exclude_unset=True)
+
+
+def own_options(source: Source) -> dict[str, Any]:
+    return source.model_dump(include=source.model_fields_set & ReadOptions.model_fields.keys())
+
+
+def fitted_options(layout: Layout, kind: FileKind, given: dict[str, Any]) -> dict[str, Any]:
+    options = kind.options | given
+    return options | {"text_columns": (*options.get("text_columns", ()), *layout.text_columns)}
+
+
 def _recognised(layout: Layout, source: Source, frame: Any, given: dict[str, Any]) -> list[Table]:
     """Try each way of reading that the fit used, and keep the tables that turn out to be of its kind."""
     kinds = layout.files or (FileKind((), {}),)
@@ -64,7 +79,8 @@ def _recognised(layout: Layout, source: Source, frame: Any, given: dict[str, Any
     faults: list[InputError] = []
     for own in ways.values():
         try:
-            table = _read_like(layout, own, source.model_copy(update={"query": own[0].query}), frame, given)
+            reader = partial(read_source, source.model_copy(update={"query": own[0].query}), frame)
+            table = read_like(layout, own, reader, given)
         except InputError as fault:
             faults.append(fault)
             continue
@@ -80,23 +96,21 @@ def _recognised(layout: Layout, source: Source, frame: Any, given: dict[str, Any
 
 def _is_database(path: str) -> bool:
     try:
-        with Path(path).open("rb") as file:
-            return file.read(16) == b"SQLite format 3\0"
-    except OSError:
+        return format_of(Path(path)) == "sqlite"
+    except InputError:
         return "://" in path
 
 
-def _read_like(
-    layout: Layout, kinds: Sequence[FileKind], source: Source, frame: Any, given: dict[str, Any]
+def read_like(
+    layout: Layout, kinds: Sequence[FileKind], reader: Callable[[ReadOptions], Table], given: dict[str, Any]
 ) -> Table:
     """A short file may not show its order of dates or its time column, but the fit's files did."""
-    options = kinds[0].options | given
-    options["text_columns"] = (*options.get("text_columns", ()), *layout.text_columns)
+    options = fitted_options(layout, kinds[0], given)
     columns = [kind.columns for kind in kinds]
 
     def read(**settled: Any) -> Table:
         options.update(settled)
-        return with_results_named_as_fitted(layout, read_source(source, frame, ReadOptions(**options)))
+        return with_results_named_as_fitted(layout, reader(ReadOptions(**options)))
 
     try:
         table = read()

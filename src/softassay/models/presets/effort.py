@@ -24,9 +24,9 @@ _FACTOR_COST, _WEIGHT_COST, _UNIT_COST = 1.5, 5, 300
 def sized_plan(plan: Plan, network: Perceptron, rows: int, runs: int) -> tuple[Plan, TrainerName, int]:
     """The plan, its trainer and its epoch limit, for `runs` trainings of this network."""
     errors, size = rows * network.outputs, network.size
+    affordable = runs * size**2 * (errors + _FACTOR_COST * size) * _FEWEST_EPOCHS <= _BUDGET
     sampled = curvature_rows(network, rows)
     curvature_cost = size**2 * (sampled * network.outputs + _FACTOR_COST * size)
-    affordable = runs * curvature_cost * _FEWEST_EPOCHS <= _BUDGET
     trainer = plan.trainer or ("levenberg-marquardt" if affordable else "l-bfgs")
     if (
         plan.regularisation == "bayesian"
