@@ -30,3 +30,7 @@ def instant_of(moment: datetime, zone: tzinfo | None = None) -> int:
 def moment_of(instant: int, zone: tzinfo | None = UTC) -> datetime:
     """With the offset of `zone`. None is the computer's own."""
     return (_EPOCH + timedelta(microseconds=instant)).astimezone(zone)
+
+
+def spell_time(instant: int, zone: tzinfo | None) -> str:
+    return f"{moment_of(instant, zone):%Y-%m-%d %H:%M:%S}"

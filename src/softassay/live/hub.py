@@ -9,6 +9,7 @@ from typing import Literal, Protocol
 from softassay.errors import InputError
 from softassay.live.clock import Clock
 from softassay.live.payloads import Batch
+from softassay.live.wiring import Wiring
 from softassay.messages import Message
 from softassay.results import Status
 
@@ -38,6 +39,8 @@ class Issued:
 
 @dataclass
 class Receipt:
+    taken: bool = False
+    """Some of it was meant for a sensor here, and is on disk."""
     estimates: list[Issued] = field(default_factory=list)
     assays: list[tuple[int, Change]] = field(default_factory=list)
     """The number in the store of each result that was taken, and what it changed."""
@@ -65,6 +68,15 @@ class Hub(Protocol):
     def connection(self, source: str, fault: Message | None) -> None:
         """A source is connected, or with a `fault` it is not. After a fault it must send all values anew."""
 
+    def trouble(self, source: str, faults: Sequence[Message]) -> None:
+        """What is wrong at a source that otherwise works, such as an unreadable sheet. Replaces the last."""
+
+    def notes(self, source: str) -> dict[str, str]:
+        """What a connector has noted in the store, by key."""
+
+    def note(self, source: str, key: str, text: str | None) -> None:
+        """On disk when it returns, or `StoreError`. None forgets it. Retention leaves notes alone."""
+
     def listening(self, listener: Callable[[Sequence[Issued]], None]) -> AbstractContextManager[None]:
         """Within the block, the listener hears each estimate in order. It must only queue them and return.
 
@@ -80,3 +92,6 @@ class Hub(Protocol):
 
     def targets(self) -> dict[str, tuple[str, ...]]:
         """By sensor. One that could not be loaded has none."""
+
+    def wirings(self) -> dict[str, Wiring]:
+        """Of each live sensor, by name."""

@@ -10,6 +10,8 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from softassay.recipe.values import Moment
 
 MOST_ROWS, MOST_READINGS, MOST_ASSAYS = 5_000, 50_000, 5_000
+MOST_VALUES = 250_000
+"""In the rows of one batch. All other estimates wait while it is worked through."""
 _TYPED_TIME: TypeAdapter[datetime] = TypeAdapter(Moment)
 
 
@@ -71,6 +73,8 @@ class Assay(Payload):
     withdrawn: bool = False
     confirmed: bool = False
     """Use it even if it looks implausible, or was withdrawn."""
+    stamped: bool = False
+    """`sampled` is the time on a sheet like the one of the fit, even if that was the time of the report."""
 
 
 class Batch(Payload):

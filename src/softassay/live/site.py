@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, ByteSize, Field, model_val
 
 from softassay.errors import InputError
 from softassay.history.clock import check_zone
+from softassay.recipe.bias import BiasRules
 from softassay.recipe.recipe import validated
 from softassay.recipe.sources import Settings
 from softassay.recipe.spans import Duration
@@ -55,7 +56,7 @@ class SensorEntry(Settings):
     """How long a reading stands that came on its own and not from a subscription."""
     spec: dict[str, Limits] = Field(default_factory=dict)
     """Limits of good product to show, besides those of the recipe."""
-    bias: dict[str, Any] | None = None
+    bias: BiasRules | None = None
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -71,7 +72,7 @@ class SensorEntry(Settings):
 
 
 class StoreEntry(Settings):
-    path: FilePath | None = None
+    path: FilePath = "site.db"
     """By default the site file's, ending in .db."""
     keep: Period = timedelta(days=365)
     limit: Annotated[ByteSize, Field(ge=1_000_000)] = ByteSize(10 * 10**9)
@@ -94,7 +95,7 @@ def read_site(path: Path) -> Site:
     # Each table is checked alone, so that a misspelt key is matched against that table's own.
     if isinstance(listed := as_sequence(settings.get("sensors")), list):
         tables = [each if isinstance(each, dict) else {"file": each} for each in listed]
-        settings["sensors"] = [_table(SensorEntry, each, f"{place} [[sensors]]") for each in tables]
+        settings["sensors"] = [_sensor(table, f"{place} [[sensors]]") for table in tables]
     if isinstance(store := settings.get("store", {}), dict | str):
         store = {"path": store} if isinstance(store, str) else store
         settings["store"] = _table(StoreEntry, {"path": f"{path.stem}.db", **store}, f"{place} [store]")
@@ -104,6 +105,12 @@ def read_site(path: Path) -> Site:
     if count > 1:
         raise InputError("service.same_name", name=name, place=place)
     return site
+
+
+def _sensor(table: dict[str, Any], place: str) -> Settings:
+    if isinstance(bias := table.get("bias"), dict):
+        table = {**table, "bias": _table(BiasRules, bias, f"{place} bias")}
+    return _table(SensorEntry, table, place)
 
 
 def _table(kind: type[Settings], table: dict[str, Any], place: str) -> Settings:

@@ -157,7 +157,7 @@ class AssayView(View):
     withdrawn: bool
     confirmed: bool
     fate: str
-    """waiting, used, held, too_late, unpaired, frozen, no_feedback, withdrawn, or unknown once it is old."""
+    """Such as waiting, used, held, rejected, too_late or withdrawn, and unknown once it is old."""
     estimate: float | None
     """What was issued for the moment of sampling."""
 
@@ -212,7 +212,3 @@ class Health(View):
     """Degraded: a sensor is bad or a connection is down. Failing: nothing can be stored."""
     sensors: dict[Quality, int]
     reasons: list[Said]
-
-
-class Fault(View):
-    error: Said

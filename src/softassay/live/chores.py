@@ -1,0 +1,102 @@
+"""What the service does unasked: keeping time, saving runs, watching accuracy and pruning the store."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from itertools import count
+
+from softassay.live.accuracy import assess
+from softassay.live.engine import Engine
+from softassay.live.hub import StoreError
+from softassay.live.pages import Record
+from softassay.live.startup import SERVICE
+from softassay.live.station import Station
+from softassay.messages import Message, say
+from softassay.recipe.spans import microseconds
+
+_log = logging.getLogger(__name__)
+_BEAT = 0.05
+_SAVING_ALL = 100
+"""Seconds in which every run gets its turn, if all are due to be saved at once."""
+_ASSESSING = 0.02
+"""Seconds at a time."""
+
+
+@contextmanager
+def doing_chores(engine: Engine) -> Iterator[None]:
+    stop = threading.Event()
+    thread = threading.Thread(target=_work, args=(engine, stop), name="chores", daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        thread.join()
+
+
+def _work(engine: Engine, stop: threading.Event) -> None:
+    beats_apart: list[tuple[int, Callable[[], None]]] = [
+        (1, engine.tick),
+        (5, partial(save_some, engine, 5 * _BEAT / _SAVING_ALL)),
+        (7, partial(assess_some, engine)),
+        (41, partial(prune, engine)),
+    ]
+    for beat in count():
+        if stop.wait(_BEAT):
+            return
+        for chore in (chore for apart, chore in beats_apart if beat % apart == 0):
+            try:
+                # The store remembers why it failed, and the chore comes round again.
+                with suppress(StoreError):
+                    chore()
+            except Exception:
+                _log.exception("%s", say("service.own_fault"))
+
+
+def save_some(engine: Engine, share: float) -> None:
+    with engine.lock:
+        if runs := engine.fleet.to_save(share):
+            with engine.fleet.saving(runs, engine.clock.now()):
+                pass
+
+
+def prune(engine: Engine) -> None:
+    settings, store = engine.site.store, engine.store
+    with engine.lock, store.writing():
+        store.prune(engine.clock.now() - microseconds(settings.keep), settings.limit)
+        if store.fault:
+            # With no sender to try again, this is how the service finds that there is room once more.
+            store.audit(engine.clock.now(), None, SERVICE, say("service.store_recovered"))
+
+
+def assess_some(engine: Engine) -> None:
+    end = time.monotonic() + _ASSESSING
+    with engine.lock:
+        while engine.fleet.unassessed and time.monotonic() < end:
+            reassess(engine, engine.stations[next(iter(engine.fleet.unassessed))])
+
+
+def reassess(engine: Engine, station: Station) -> None:
+    """If it has had a lab result since the last time. Alarms that come or go are audited."""
+    run = station.live
+    if station.name not in engine.fleet.unassessed:
+        return
+    del engine.fleet.unassessed[station.name]
+    if run is None:
+        return
+    before = {_subject(alarm): alarm for alarm in station.assessment.alarms}
+    station.assessment = assess(run, Record(engine.store.db, station.name, run.page), engine.book)
+    after = {_subject(alarm): alarm for alarm in station.assessment.alarms}
+    events = [say("service.alarm_raised", alarm=after[key]) for key in after.keys() - before.keys()]
+    events += [say("service.alarm_cleared", alarm=before[key]) for key in before.keys() - after.keys()]
+    for event in events:
+        _log.warning("%s: %s", station.name, event)
+        with suppress(StoreError), engine.store.writing():
+            engine.store.audit(engine.clock.now(), station.name, SERVICE, event)
+
+
+def _subject(alarm: Message) -> tuple[str, str]:
+    return alarm.code, alarm.params["name"]
