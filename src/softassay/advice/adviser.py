@@ -98,9 +98,13 @@ def _starting_point(situation: Situation, brief: Brief) -> dict[str, float]:
 def _judged(
     sensor: Sensor, brief: Brief, results: Sequence[Estimates], widening: float = 1
 ) -> tuple[Floats, Goals]:
-    estimates, halves = np.array([(each.estimate[-1], each.half_width[-1]) for each in results]).T
+    estimates, halves, units = np.array(
+        [(each.estimate[-1], *each.half_width[[-1, 0]]) for each in results]
+    ).T
     spreads = np.array([sensor.estimators[at].tracker.scale for at in brief.targets])
-    return estimates, Goals.of(list(brief.aims.values()), widening * halves, spreads, sensor.result.level)
+    return estimates, Goals.of(
+        list(brief.aims.values()), halves + (widening - 1) * units, units, spreads, sensor.result.level
+    )
 
 
 def _best(

@@ -31,8 +31,11 @@ class Goals:
     """The worth of a rise of 1: positive for a maximum, negative for a minimum, and otherwise 0."""
 
     @classmethod
-    def of(cls, aims: Sequence[Aim], half_widths: Floats, spreads: Floats, level: float) -> Self:
-        stated, unit = np.array([aim.ends for aim in aims]).T, np.maximum(half_widths, _FINEST * spreads)
+    def of(
+        cls, aims: Sequence[Aim], half_widths: Floats, units: Floats, spreads: Floats, level: float
+    ) -> Self:
+        """`half_widths` are those of the result. `units` are those of an estimate for the present."""
+        stated, unit = np.array([aim.ends for aim in aims]).T, np.maximum(units, _FINEST * spreads)
         # Several ranges share the risk of a miss between them.
         ranges, quantile = max(sum(not aim.seek for aim in aims), 1), NormalDist().inv_cdf
         stretch = quantile(1 - (1 - level) / (2 * ranges)) / quantile((1 + level) / 2)
@@ -65,6 +68,5 @@ class Goals:
         return (estimates >= low - tolerance) & (estimates <= high + tolerance)
 
     def direction(self, estimates: Floats) -> Floats:
-        """1 where a rise is a gain, and -1 where a fall is. In a range, away from its nearer end."""
-        low, high = self.stated
-        return np.where(self.pull, np.sign(self.pull), np.where(estimates - low < high - estimates, 1, -1))
+        """1 where a rise is a gain, -1 where a fall is, and 0 well inside a range."""
+        return np.sign(self.pull + self.shortfall(estimates))

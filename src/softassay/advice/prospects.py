@@ -23,6 +23,7 @@ from softassay.sensor.estimates import WIDTH, Estimates
 
 _UNUSUAL, _FOREIGN = 1.15, 2.0
 """Conditions this many times as far out as any on record."""
+_EDGE = 0.05
 _ERRORS_PART = 3.0
 """Over a move of this many standard deviations, half of the sensor's error is taken to change."""
 
@@ -99,13 +100,15 @@ def prospect(
     for result, estimator in zip(results, sensor.estimators, strict=True):
         # A trend that is carried past every result on record may well level off there.
         beyond = np.abs(result.estimate - result.estimate.clip(*estimator.extremes)) * min(distance, 1)
-        result.numbers[WIDTH] = np.hypot(widening * result.half_width, beyond)
+        result.numbers[WIDTH] = np.hypot(result.half_width + (widening - 1) * result.half_width[0], beyond)
     known = all(territory.supports(point) for territory in footing.territories)
 
     notes: list[Message] = [] if known else [say("advice.unsupported")]
     if footing.strangeness > _UNUSUAL:
         notes.append(say("advice.unusual", names=footing.strange))
     supported = not notes and status != Status.BAD
+    if known and distance and any(each.excess(point[None]).max() > -_EDGE for each in footing.territories):
+        notes.append(say("advice.at_edge"))
     if reasons:
         notes.append(say("advice.bad" if status == Status.BAD else "advice.uncertain", reasons=list(reasons)))
     notes += [say("advice.unproven", name=each.name) for each in sensor.result.targets if not each.skill]
@@ -121,7 +124,10 @@ def _expected(unit: str, after: Estimates, before: Estimates, distance: float, s
     """The sensor's two errors nearly cancel over a short move, and are independent over a long one."""
     path, unmoved = _bands(after), _bands(before)[-1]
     change = path[-1].estimate - unmoved.estimate
-    both = math.hypot(after.half_width[-1], before.half_width[-1])
+    # Most of a forecast's error is disturbances still to come, which befall both alike.
+    both = math.hypot(
+        *(min(each.half_width[-1], each.half_width[0] * math.sqrt(len(path))) for each in (after, before))
+    )
     half = both * distance / math.hypot(distance, _ERRORS_PART)
     return Expected(
         unit,

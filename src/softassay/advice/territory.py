@@ -4,6 +4,7 @@ Operators set an input to suit the conditions, so a setting is judged by its dep
 The departure must be no larger than those on record, and like some that were made under similar conditions.
 """
 
+import math
 from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
@@ -95,9 +96,10 @@ class Territory:
 def strangeness(region: Region, conditions: Mapping[str, float]) -> tuple[float, list[str]]:
     """How far out the conditions lie together, where 1 is the furthest on record, and which make it so."""
     relations = relations_in(region)
-    own = relations.channels(
-        [name for name in conditions if not region.categorical[region.names.index(name)]]
-    )
+    kinds = [name for name in conditions if region.categorical[region.names.index(name)]]
+    if new := [name for name in kinds if conditions[name] not in relations.level[relations.channels([name])]]:
+        return math.inf, new
+    own = relations.channels({*conditions} - {*kinds})
     if not len(own):
         return 0.0, []
     precision = np.linalg.inv(relations.correlation[np.ix_(own, own)] + _SLACK * np.eye(len(own)))

@@ -58,7 +58,10 @@ def _show_advice(advice: "Advice", level: float) -> None:
     for each in advice.moves:
         present, change = "-", "-"
         if each.present is not None:
-            present, change = f"{each.present:.10g}", f"{each.advised - each.present:+.6g}"
+            present, change = (
+                f"{each.present:.10g}",
+                f"{each.advised - each.present:+.6g}" if each.advised != each.present else "0",
+            )
         limit = say(f"advice.held_by_{each.held_by}") if each.held_by else ""
         moves.append([each.name, present, f"{each.advised:.10g}", change, limit])
     show_table(moves, left=(0, 4))
@@ -70,7 +73,7 @@ def _show_advice(advice: "Advice", level: float) -> None:
     show()
     show(advice.when)
     if advice.cost is not None and advice.unmoved_cost is not None:
-        show(say("advice.cost", cost=figure(advice.cost, 5), unmoved=figure(advice.unmoved_cost, 5)))
+        show(say("advice.cost", cost=f"{advice.cost:.8g}", unmoved=f"{advice.unmoved_cost:.8g}"))
     for note in (*advice.declined.values(), *advice.notes):
         show(note)
     show(say("advice.caution"))
