@@ -10,8 +10,7 @@ export const pathOf = (sensor, rest = "") => `/sensors/${encodeURIComponent(sens
 export const signed = (tone, text) =>
   h(`span.badge.${tone}`, h("i", { "aria-hidden": "true" }, SIGNS[tone]), `${text}`);
 export const faultLine = () => h("p.fault", { role: "alert" });
-export const field = (key, control, hint) =>
-  h("label.field", h("span", words(key)), control, hint && h("small", hint));
+export const field = (key, control) => h("label.field", h("span", words(key)), control);
 export const section = (key, ...content) => h("section.card.stack", h("h2", words(key)), content);
 
 /** As `fill`, but what has not changed stays, with its focus, its selection and any click under way. */

@@ -62,7 +62,12 @@ export function gradeReadout(sensor) {
     h(
       ".spread",
       h("span.value", gradeName(sensor)),
-      h("span.hint", words("probability", { share: percent(sensor.grade_probability) })),
+      h(
+        "span.hint",
+        words("probability", {
+          share: sensor.grade_probability > 0.99 ? "> 99 %" : percent(sensor.grade_probability),
+        }),
+      ),
     ),
   );
 }

@@ -2,7 +2,8 @@
 import { release } from "/static/charts.js";
 import { fill, h } from "/static/dom.js";
 import { advicePanel } from "./advice.js";
-import { labForm, labResults } from "./lab.js";
+import { labForm } from "./lab-form.js";
+import { labResults } from "./lab-results.js";
 import { asOf } from "./overview.js";
 import { linkTo, refresh } from "./parts.js";
 import { gradeReadout, readout, status } from "./readout.js";
@@ -29,11 +30,6 @@ export function sensorPage(name, firstTab) {
     target: null,
     reload: () => panels.forEach((panel) => panel.reload?.()),
     correct: (assay) => form.correct(assay),
-    choose(target) {
-      page.target = page.sensor.about.find((each) => each.name === target);
-      update(page.site);
-      page.reload();
-    },
   };
   const form = labForm(page);
 
@@ -54,11 +50,17 @@ export function sensorPage(name, firstTab) {
     if (page.sensor) panels.forEach((panel) => panel.update());
   }
 
+  function choose(place) {
+    page.target = page.sensor.about[place];
+    update(page.site);
+    page.reload();
+  }
+
   function showValues({ sensor, target }) {
     const several = sensor.about.length > 1;
     // The buttons stay while their values change, so that no click is lost.
-    const box = ({ name }) => (several ? h("button", { onclick: () => page.choose(name) }) : h("div"));
-    if (!readouts.children.length) fill(readouts, sensor.about.map(box), h("div"));
+    const box = (_, place) => (several ? h("button", { onclick: () => choose(place) }) : h("div"));
+    if (readouts.children.length !== sensor.about.length + 1) fill(readouts, sensor.about.map(box), h("div"));
     sensor.about.forEach((each, place) => {
       refresh(readouts.children[place], readout(sensor, each)).ariaPressed = several ? each === target : null;
     });

@@ -47,7 +47,7 @@ function chart(course, { sensor, target, site }) {
     ...(ahead
       ? banded(ahead, target, { name: words("forecast"), hovertemplate: hover }, { showlegend: false }, true)
       : []),
-    ...labPoints(course.assays.filter((assay) => assay.target === target.name && !assay.withdrawn)),
+    ...labPoints(course, target),
     ...statusMarks(course),
   ].filter((trace) => trace.x.length);
   const { layout } = structuredClone(empty);
@@ -99,19 +99,38 @@ function unbroken(times, values, thinned) {
   return runs;
 }
 
-function labPoints(assays) {
-  const points = (key, held, marker) => {
-    const own = assays.filter((assay) => (assay.fate === "held") === held && assay.fate !== "rejected");
-    const [x, y] = [own.map((assay) => assay.sampled), own.map((assay) => assay.value)];
-    return { name: words(key), mode: "markers", x, y, marker, hovertemplate: "%{x}<br>%{y}<extra></extra>" };
-  };
+/** A held result may be ten times the others. It is drawn at their edge, so that it does not flatten them. */
+function labPoints({ assays, targets }, target) {
+  const own = assays.filter(
+    (each) => each.target === target.name && !each.withdrawn && each.fate !== "rejected",
+  );
+  const [held, trusted] = [true, false].map((isHeld) =>
+    own.filter((each) => (each.fate === "held") === isHeld),
+  );
+  const { low = [], high = [] } = targets[target.name] ?? {};
+  const drawn = [...low, ...high, ...trusted.map((each) => each.value)].filter((value) => value != null);
+  const [least, most] = [Math.min(...drawn), Math.max(...drawn)];
+  const margin = 0.15 * (most - least);
+  const inView = (value) => (margin > 0 ? Math.min(Math.max(value, least - margin), most + margin) : value);
+  const points = (key, results, settings) => ({
+    name: words(key),
+    mode: "markers",
+    x: results.map((each) => each.sampled),
+    y: results.map((each) => inView(each.value)),
+    text: results.map((each) => reading(each.value)),
+    hovertemplate: "%{x}<br>%{text}<extra></extra>",
+    ...settings,
+  });
+  const color = colour("poor");
   return [
-    points("lab_result", false, { color: colour("ink"), size: 7, line: { color: "#fff", width: 1 } }),
-    points("held_result", true, {
-      color: colour("poor"),
-      size: 11,
-      symbol: "diamond-open",
-      line: { width: 2 },
+    points("lab_result", trusted, {
+      marker: { color: colour("ink"), size: 7, line: { color: "#fff", width: 1 } },
+    }),
+    points("held_result", held, {
+      mode: "markers+text",
+      textposition: "middle left",
+      textfont: { color },
+      marker: { color, size: 10, symbol: "diamond-open", line: { width: 2 } },
     }),
   ];
 }

@@ -52,7 +52,7 @@ export function upkeep(page) {
     return [
       h(".row", h("strong", `${number}`), h("span.badge", { class: role }, words(`role_${role}`))),
       h("time", moment(since)),
-      [h("p", origin.text), verdicts.map(({ text }) => h("p.hint", text))],
+      [h("p", origin.text), h("p.hint", verdicts.map(({ text }) => text).join(" "))],
       scored.length ? scored.map(score) : h("span.hint", words("not_compared")),
     ];
   }
