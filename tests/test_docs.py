@@ -30,6 +30,12 @@ def test_each_readme_lists_every_page(readme):
     ] == []
 
 
+def test_the_runner_example_does_what_it_says(capsys):
+    text = (ROOT / "docs" / "lab-loop.md").read_text(encoding="utf-8")
+    exec(re.search(r"```python\n(.*?)```", text, re.DOTALL)[1], {})
+    assert re.fullmatch(r"\(40\.\d+, .*\nused .*\n", capsys.readouterr().out)
+
+
 def test_the_python_example_does_what_it_says(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     text, names = (ROOT / "docs" / "commands.md").read_text(encoding="utf-8"), {}

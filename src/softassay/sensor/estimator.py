@@ -140,12 +140,12 @@ class Estimator:
             features, known, freshness = tracker.completed(
                 lessons.all_windows, book.lessons, lessons.row, lessons.position
             )
-            at, own = np.searchsorted(rows, lessons.row), np.empty((len(lessons), signals.shape[1]))
+            at, own = np.searchsorted(rows, lessons.row), np.zeros((len(lessons), signals.shape[1]))
             at_hand = np.append(rows, -1)[at] == lessons.row
             own[at_hand] = signals[at[at_hand]]
-            if not at_hand.all():
-                own[~at_hand] = all_signals(features[~at_hand], self.stages)
             seen = np.searchsorted(self.seen, lessons.key) < np.searchsorted(self.seen, lessons.key, "right")
+            if (lacking := ~at_hand & ~seen).any():
+                own[lacking] = all_signals(features[lacking], self.stages)
             value = np.where(seen, np.nan, (lessons.value - tracker.centre) / tracker.scale)
             course = Course(own, value, freshness[0] >= TRUSTED, known)
             learning = learning.after(course, book, self.learned, self.members, self._wiring)
