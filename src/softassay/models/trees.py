@@ -12,6 +12,7 @@ from softassay.compiled import compiled
 
 _RATE, _SUBSAMPLE, _ROWS_PER_TREE = 0.1, 0.8, 1500
 _LEAF_DOUBT = 3.0
+_WALKS = 256
 
 
 @dataclass(frozen=True)
@@ -44,13 +45,26 @@ class Forest:
 
 @compiled
 def _add_leaves(X: Floats, roots: Ints, feature: Ints, number: Floats, children: Ints, total: Floats) -> None:
-    for first in range(0, len(X), 256):
-        for root in roots:
-            for row in range(first, min(first + 256, len(X))):
-                node = root
-                while feature[node] >= 0:
-                    node = children[node, int(X[row, feature[node]] > number[node])]
-                total[row] += number[node]
+    """Many walks take each step together, without a branch, so that none waits for its own nodes to load."""
+    rows = max(min(len(X), _WALKS), 1)
+    node, row, going = np.empty(_WALKS, np.uint64), np.empty(_WALKS, np.uint64), np.empty(_WALKS, np.uint64)
+    for first in range(0, len(X), rows):
+        for tree in range(0, len(roots), _WALKS // rows):
+            walks = left = 0
+            for root in roots[tree : tree + _WALKS // rows]:
+                for own in range(first, min(first + rows, len(X))):
+                    node[walks], row[walks], going[left] = root, own, walks
+                    walks, left = walks + 1, left + (feature[root] >= 0)
+            while left:
+                count, left = left, 0
+                for place in range(count):
+                    walk = going[place]
+                    at = node[walk]
+                    node[walk] = children[at, np.uint64(X[row[walk], np.uint64(feature[at])] > number[at])]
+                    going[left] = walk
+                    left += feature[node[walk]] >= 0
+            for place in range(walks):
+                total[row[place]] += number[node[place]]
 
 
 def fit_boosted(

@@ -3,13 +3,14 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
+from threadpoolctl import ThreadpoolController
 
 from softassay.arrays import Flags, Ints, require
 from softassay.errors import InputError
@@ -44,6 +45,7 @@ from softassay.signals.streaming import ReadWhole, in_pieces
 
 _ROWS_AT_ONCE = 1024
 Used = TypeVar("Used")
+_thread_pools = cache(ThreadpoolController)
 
 
 @dataclass(frozen=True)
@@ -225,7 +227,9 @@ class Sensor:
         ], rows.down
 
     def _frame(self, state: State, block: Block) -> pl.DataFrame:
-        results, down = self._run(state, block)
+        # The products are too small to gain from threads, which stall each other on a busy computer.
+        with _thread_pools().limit(limits=1, user_api="blas"):
+            results, down = self._run(state, block)
         return estimates_frame(self.targets, results, self.judge, self.grader, down)
 
 

@@ -4,6 +4,7 @@ import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -64,7 +65,7 @@ class NetworkModel:
             raise ValueError(f"expected rows of {self.inputs} inputs, got the shape {X.shape}")
         if self.activation == "gaussian":
             return gaussian_activations(X, self.hidden_weights.T, self.hidden_bias)
-        kind = np.float32 if X.dtype == np.float32 else np.float64
+        kind: Any = np.float32 if X.dtype == np.float32 else np.float64
         # Units by rows, so that the inner loops are long.
         sums = self.hidden_weights.T.astype(kind, copy=False) @ X.T
         sums += self.hidden_bias[:, None].astype(kind, copy=False)
