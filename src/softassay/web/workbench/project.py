@@ -72,7 +72,10 @@ class Project:
         return self.folder / "runs"
 
     def draft(self) -> Draft:
-        return read_record(Draft, self.folder / _RECORD)
+        draft, uploads = read_record(Draft, self.folder / _RECORD), self.uploads()
+        if "files" in draft.settings:  # One may have been deleted from the folder by hand.
+            draft.settings["files"] = [each for each in draft.settings["files"] if each["path"] in uploads]
+        return draft
 
     def title(self) -> str:
         return self.draft().name or str(say("workbench.project_number", number=self.number))
@@ -125,6 +128,8 @@ class Project:
             self.set_entries(name, [])
             if name in self.uploads():
                 (self.data / name).unlink()
+            if not self.uploads():
+                self.change({"simulated": None})
 
     def fill_with(self, plant: str) -> None:
         with TemporaryDirectory(dir=self.folder) as scratch:

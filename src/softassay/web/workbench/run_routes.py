@@ -98,7 +98,6 @@ def levers(run: ChosenRun, situation: Present) -> Worded:
             "readings": situation.readings,
             "targets": targets,
             "level": sensor.result.level,
-            "simulated": sensor.result.simulated,
         }
     )
 

@@ -22,6 +22,7 @@ from softassay.web.workbench.tables import Reading, Shown
 _POINTS = 4000
 _OFTEN_BLANK = 0.02
 _HELD_STEPS = 3
+_NAMED_CATEGORIES = 3
 
 
 def survey(project: Project, reading: Reading) -> dict[str, Any]:
@@ -107,14 +108,18 @@ def _column(column: ColumnSummary, table: TableSummary) -> dict[str, Any]:
     span = None
     if isinstance(column.minimum, float) and isinstance(column.maximum, float):
         span = say("report.range", low=spelt(column.minimum), high=spelt(column.maximum))
+    elif len(column.categories) > _NAMED_CATEGORIES:
+        names = column.categories[:_NAMED_CATEGORIES]
+        span = say("report.some_categories", count=column.distinct, names=names)
     elif column.categories:
-        span = say("report.some_categories", count=column.distinct, names=column.categories[:3])
+        span = say("workbench.categories", names=column.categories)
     problems = _problems(column, table)
     return {
         "name": column.name,
         "unit": column.unit,
         "kind": column.kind,
         "range": span,
+        "values": column.count,
         "problems": problems,
     }
 

@@ -152,4 +152,4 @@ def _overlaid(
     for target, own, label, color in zip(targets, samples, labels, cycle(_RUN_COLORS), strict=False):
         estimates = np.append(target.trace.estimate, np.nan)[[own.get(sample, -1) for sample in wanted]]
         lines += Course.along(clock, timed, estimates).line(estimates, color, 1.4, name=str(label))
-    return chart | {"data": [*lines, chart["data"][-1]]}
+    return chart | {"data": [*reversed(lines), chart["data"][-1]]}

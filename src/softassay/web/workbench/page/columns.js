@@ -15,7 +15,10 @@ function roleOf(name, given) {
 
 /** A recipe lists either the inputs to use or those to leave out. Whichever it does is kept to. */
 function withRole(names, role, given) {
-  const listed = (list = [], wanted) => [...list.filter((name) => !names.includes(name)), ...(wanted ? names : [])];
+  const listed = (list = [], wanted) => [
+    ...list.filter((name) => !names.includes(name)),
+    ...(wanted ? names : []),
+  ];
   const without = (entries) => names.reduce((left, name) => withEntry(left, name, null), entries);
   return {
     target: listed(given.target, role === "target"),
@@ -34,8 +37,14 @@ function allColumns(tables) {
   for (const { source, columns: own } of tables) {
     for (const column of own) if (column.kind !== "time") add(column.name, { ...column, source });
   }
-  for (const [name, range] of Object.entries({ ...given.derived, ...given.per_heat })) add(name, { range, source: t("derived") });
-  const names = [given.target, given.inputs, given.ignore, BY_COLUMN.map((each) => Object.keys(given[each] ?? {}))];
+  for (const [name, range] of Object.entries({ ...given.derived, ...given.per_heat }))
+    add(name, { range, source: t("derived") });
+  const names = [
+    given.target,
+    given.inputs,
+    given.ignore,
+    BY_COLUMN.map((each) => Object.keys(given[each] ?? {})),
+  ];
   for (const name of names.flat(2)) if (name && name !== "*") add(name, { absent: true });
   columns.delete(given.key);
   const isTarget = ({ name }) => roleOf(name, given) === "target";
@@ -46,7 +55,10 @@ function allColumns(tables) {
 export function rangeBoxes(setting, name) {
   const ends = (entryOf(settings()[setting], name) ?? ":").split(":");
   const box = (side) =>
-    textBox(ends[side], save, { placeholder: t(side ? "high" : "low"), "aria-label": `${name}: ${t(side ? "high" : "low")}` });
+    textBox(ends[side], save, {
+      placeholder: t(side ? "high" : "low"),
+      "aria-label": `${name}: ${t(side ? "high" : "low")}`,
+    });
   const boxes = [box(0), box(1)];
   async function save() {
     const text = boxes.map((each) => each.value.trim()).join(":");
@@ -65,7 +77,9 @@ export function columnsCard(tables, onchange) {
   async function forget(name) {
     const others = (list) => list?.filter((each) => each !== name);
     await change((given) => ({
-      ...Object.fromEntries(["target", "inputs", "ignore", "keep"].map((each) => [each, others(given[each])])),
+      ...Object.fromEntries(
+        ["target", "inputs", "ignore", "keep"].map((each) => [each, others(given[each])]),
+      ),
       ...Object.fromEntries(BY_COLUMN.map((each) => [each, withEntry(given[each], name, null)])),
     }));
     columns = allColumns(tables);
@@ -73,20 +87,34 @@ export function columnsCard(tables, onchange) {
     onchange();
   }
 
-  function row({ name, source, range, problems = [], absent }) {
-    const roles = segments(["target", "input", "ignore"].map((role) => [role, t(role)]), null, async (role) => {
-      await change((given) => withRole([name], role, given));
-      mark();
-      onchange();
-    });
+  function row({ name, source, range, kind, problems = [], absent }) {
+    const roles = segments(
+      ["target", "input", "ignore"].map((role) => [role, t(role)]),
+      null,
+      async (role) => {
+        await change((given) => withRole([name], role, given));
+        mark();
+        onchange();
+      },
+    );
     const saveDelay = (text) => change((given) => ({ delay: withEntry(given.delay, name, text) }));
-    const delay = textBox(entryOf(settings().delay, name), saveDelay, { placeholder: t("found"), "aria-label": `${name}: ${t("delay")}` });
+    const delay = textBox(entryOf(settings().delay, name), saveDelay, {
+      placeholder: t("found"),
+      "aria-label": `${name}: ${t("delay")}`,
+    });
     const about = absent
       ? [h("small.doubt", t("absent")), action(".quiet", t("remove"), () => forget(name))]
       : h("small.clipped", { title: range }, [range, source].filter(Boolean).join(" · "));
     const flag = problems.length > 0 && h("i.flag", { title: problems.join("\n") }, "!");
     const title = h(".row", h("span.clipped", { title: name }, name), flag);
-    const element = h("tr", h("th", title, about), h("td", roles), h("td", rangeBoxes("limits", name)), h("td.delay", delay));
+    const element = h(
+      "tr",
+      { class: kind === "category" && kind },
+      h("th", title, about),
+      h("td", roles),
+      h("td", rangeBoxes("limits", name)),
+      h("td.delay", delay),
+    );
     const mark = () => press(roles, (element.dataset.role = roleOf(name, settings())));
     mark();
     return element;
@@ -95,16 +123,33 @@ export function columnsCard(tables, onchange) {
   function list() {
     const all = found();
     const head = (key) => h("th", { title: t(`${key}_help`) }, t(key));
-    const rows = table([report("column"), head("part"), head("limits"), head("delay")], all.slice(0, MOST_LISTED).map(row));
-    fill(body, rows, all.length > MOST_LISTED && h("small", t("search_more", { count: all.length - MOST_LISTED })));
+    const rows = table(
+      [report("column"), head("part"), head("limits"), head("delay")],
+      all.slice(0, MOST_LISTED).map(row),
+    );
+    fill(
+      body,
+      rows,
+      all.length > MOST_LISTED && h("small", t("search_more", { count: all.length - MOST_LISTED })),
+    );
   }
 
   const setAll = (role) => async () => {
     const names = found().filter(({ name, absent }) => !absent && roleOf(name, settings()) !== "target");
-    await change((given) => withRole(names.map(({ name }) => name), role, given));
+    await change((given) =>
+      withRole(
+        names.map(({ name }) => name),
+        role,
+        given,
+      ),
+    );
     list();
   };
   list();
-  const tools = [action(".quiet", t("use_all"), setAll("input")), action(".quiet", t("ignore_all"), setAll("ignore")), search];
+  const tools = [
+    action(".quiet", t("use_all"), setAll("input")),
+    action(".quiet", t("ignore_all"), setAll("ignore")),
+    search,
+  ];
   return h("section.card.stack.columns", h(".row", h("h2.grow", t("columns")), tools), body);
 }

@@ -2,7 +2,23 @@
 import { release } from "/static/charts.js";
 import { fill, h } from "/static/dom.js";
 import { get } from "/static/http.js";
-import { action, bar, card, chartBox, choice, coalesced, count, heading, joined, nothingYet, percent, quantity, report, t, table } from "./parts.js";
+import {
+  action,
+  bar,
+  card,
+  chartBox,
+  choice,
+  coalesced,
+  count,
+  heading,
+  joined,
+  nothingYet,
+  percent,
+  quantity,
+  report,
+  t,
+  table,
+} from "./parts.js";
 import { deleteRun, methodName, runName } from "./results.js";
 import { address, change, entryOf, link, settings } from "./store.js";
 
@@ -31,17 +47,32 @@ export async function compareStep({ signal }) {
       ticked[box.checked ? "add" : "delete"](run);
       compare();
     };
-    const box = h("input", { type: "checkbox", checked: ticked.has(run), disabled: rmse == null, onchange, "aria-label": runName(run) });
+    const box = h("input", {
+      type: "checkbox",
+      checked: ticked.has(run),
+      disabled: rmse == null,
+      onchange,
+      "aria-label": runName(run),
+    });
     const differing = differences(run, all);
     return h(
       "tr",
       h("th", h(".row", box, h("a", { href: link("results", run.number) }, runName(run)))),
       h("td", methodName(run), differing && h("small.block.clipped", { title: differing }, differing)),
       h("td", h("span.badge", { class: skill ? "good" : "bad" }, t(skill ? "skill" : "no_skill"))),
-      h("td.number", h("strong", rmse == null ? t("right", { share: percent(accuracy) }) : quantity(rmse, unit))),
-      [r2?.toFixed(3), gain != null && percent(gain), count(scored)].map((text) => h("td.number", text || "–")),
+      h(
+        "td.number",
+        h("strong", rmse == null ? t("right", { share: percent(accuracy) }) : quantity(rmse, unit)),
+      ),
+      [r2?.toFixed(3), gain != null && percent(gain), count(scored)].map((text) =>
+        h("td.number", text || "–"),
+      ),
       h("td.number", t("seconds", { count: Math.round(run.seconds) })),
-      h("td.number", action(".quiet", t("reuse"), () => reuse(run)), action(".quiet", t("delete"), () => deleteRun(run))),
+      h(
+        "td.number",
+        action(".quiet", t("reuse"), () => reuse(run)),
+        action(".quiet", t("delete"), () => deleteRun(run)),
+      ),
     );
   }
 
@@ -49,13 +80,26 @@ export async function compareStep({ signal }) {
     target = name;
     const own = runs.filter((run) => entryOf(run.scores, name));
     ticked = new Set(own.filter((run) => run.scores[name].rmse != null).slice(0, FIRST_COMPARED));
-    const numbers = [report("rmse"), "R²", t("gain"), t("tested_on"), t("took"), ""].map((text) => h("th.number", text));
-    fill(list, table([t("run"), t("method"), report("verdict"), ...numbers], own.map((run) => row(run, own))));
+    const numbers = [report("rmse"), "R²", t("gain"), t("tested_on"), t("took"), ""].map((text) =>
+      h("th.number", text),
+    );
+    fill(
+      list,
+      table(
+        [t("run"), t("method"), report("verdict"), ...numbers],
+        own.map((run) => row(run, own)),
+      ),
+    );
     return compare();
   }
 
   await show(targets[0]);
-  const chooser = choice(targets.map((name) => [name, name || report("grade")]), target, show, { "aria-label": t("target") });
+  const chooser = choice(
+    targets.map((name) => [name, name || report("grade")]),
+    target,
+    show,
+    { "aria-label": t("target") },
+  );
   return [heading("compare", chooser), h("section.card.runs", list), overlay];
 }
 
@@ -67,9 +111,18 @@ async function reuse(run) {
 
 /** Those of a run's settings that not all runs share, under their names in a recipe. */
 function differences(run, all) {
-  const spelt = (value) => JSON.stringify(value)?.replaceAll('"', "").replaceAll(",", ", ").replace(/^[{[]|[}\]]$/g, "");
-  const differs = ([name, value]) => name !== "model" && all.some((other) => spelt(other.settings[name]) !== spelt(value));
-  return joined(Object.entries(run.settings).filter(differs).map(([name, value]) => `${name} = ${spelt(value)}`));
+  const spelt = (value) =>
+    JSON.stringify(value)
+      ?.replaceAll('"', "")
+      .replaceAll(",", ", ")
+      .replace(/^[{[]|[}\]]$/g, "");
+  const differs = ([name, value]) =>
+    name !== "model" && all.some((other) => spelt(other.settings[name]) !== spelt(value));
+  return joined(
+    Object.entries(run.settings)
+      .filter(differs)
+      .map(([name, value]) => `${name} = ${spelt(value)}`),
+  );
 }
 
 function overlayCard(runs, { shared, errors, colors, chart }, unit) {
@@ -80,7 +133,12 @@ function overlayCard(runs, { shared, errors, colors, chart }, unit) {
     h("span.number", quantity(error, unit)),
   ];
   const side = shared
-    ? h(".stack", h("h2", report("comparison")), h(".comparison", errors.map(line)), h("small", t("shared", { count: count(shared) })))
+    ? h(
+        ".stack",
+        h("h2", report("comparison")),
+        h(".comparison", errors.map(line)),
+        h("small", t("shared", { count: count(shared) })),
+      )
     : h("p.notice", t("nothing_shared"));
   return card(null, h(".overlay", chartBox(chart, "large"), side));
 }

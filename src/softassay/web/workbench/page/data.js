@@ -2,11 +2,25 @@
 import { fill, h } from "/static/dom.js";
 import { get } from "/static/http.js";
 import { figure } from "/static/words.js";
-import { action, bullets, card, count, facts, heading, moment, refresh, report, t, table, toast, waiting } from "./parts.js";
+import {
+  action,
+  bullets,
+  card,
+  count,
+  facts,
+  heading,
+  moment,
+  refresh,
+  report,
+  t,
+  table,
+  toast,
+  waiting,
+} from "./parts.js";
 import { heatQuestion, optionsForm, question, saveEntries } from "./questions.js";
 import { address, edit, link, named, store, upload } from "./store.js";
 
-const MOST_PROBLEMS = 8;
+const MOST_COLUMNS = 300;
 
 export async function takeFiles(chosen) {
   // A recipe comes last, because it may only name files that are there.
@@ -25,11 +39,12 @@ export async function takeFiles(chosen) {
 export async function dataStep({ signal }) {
   const survey = await get(address("/survey"), null, signal);
   if (!survey.files.length) return [heading("data"), dropBox("large"), examples()];
-  const asked = survey.files.flatMap((file) => file.entries.map((entry) => question(file, entry))).filter(Boolean);
+  const asked = survey.files
+    .flatMap((file) => file.entries.map((entry) => question(file, entry)))
+    .filter(Boolean);
   const next = h("a.button", { href: link("trends"), class: !asked.length && "primary" }, t("next_trends"));
   return [
     heading("data", next),
-    store.project.settings.simulated && h("p.notice", t("simulated")),
     survey.fault && h("p.fault", survey.fault),
     asked,
     survey.heats && heatQuestion(survey),
@@ -41,28 +56,48 @@ export async function dataStep({ signal }) {
 function dropBox(size) {
   const input = h("input", { type: "file", multiple: true, onchange: () => takeFiles(input.files) });
   const words = size === "large" ? [t("drop"), t("drop_help")] : [t("drop_more"), t("drop_more_help")];
-  return h("label.drop", { class: size }, input, h("i"), h("strong", words[0]), h("span.muted.drop-status", words[1]));
+  return h(
+    "label.drop",
+    { class: size },
+    input,
+    h("i"),
+    h("strong", words[0]),
+    h("span.muted.drop-status", words[1]),
+  );
 }
 
 function examples() {
   const example = (plant) =>
-    action(".example", [h("strong", t(`example_${plant}`)), h("small", t(`example_${plant}_help`))], async () => {
-      await edit("POST", address("/example"), { plant });
-      refresh();
-    });
+    action(
+      ".example",
+      [h("strong", t(`example_${plant}`)), h("small", t(`example_${plant}_help`))],
+      async () => {
+        await edit("POST", address("/example"), { plant });
+        refresh();
+      },
+    );
   return card(t("examples"), h(".examples", store.plants.map(example)));
 }
 
 function fileRow(file) {
-  const size = file.bytes < 2 ** 20 ? `${Math.ceil(file.bytes / 2 ** 10)} kB` : `${figure(file.bytes / 2 ** 20, 2)} MB`;
-  const forms = h(".stack", { hidden: true }, file.entries.map((entry) => optionsForm(file, entry)));
+  const size =
+    file.bytes < 2 ** 20 ? `${Math.ceil(file.bytes / 2 ** 10)} kB` : `${figure(file.bytes / 2 ** 20, 2)} MB`;
+  const forms = h(
+    ".stack",
+    { hidden: true },
+    file.entries.map((entry) => optionsForm(file, entry)),
+  );
   const isOpen = file.entries.some((entry) => entry.question);
   async function remove() {
     if (!confirm(t("remove_file", { name: file.name }))) return;
     await edit("DELETE", named(address("/files"), file.name));
     refresh();
   }
-  const [tone, status] = !file.entries.length ? ["", "spare"] : isOpen ? ["uncertain", "needs_answer"] : ["good", "read"];
+  const [tone, status] = !file.entries.length
+    ? ["", "spare"]
+    : isOpen
+      ? ["uncertain", "needs_answer"]
+      : ["good", "read"];
   return h(
     ".file",
     h(
@@ -80,22 +115,38 @@ function fileRow(file) {
 }
 
 function tableCard(shown) {
-  const troubled = shown.columns.filter((column) => column.problems.length);
-  const row = (column) => h("tr", h("th", column.name), h("td.doubt", column.problems.map((text) => h("div", text))));
-  const list = (columns) => table([report("column"), t("problem")], columns.map(row));
-  const rest = troubled.slice(MOST_PROBLEMS);
+  const troubled = shown.columns.filter(({ problems }) => problems.length);
+  const columns = [...new Set([...troubled, ...shown.columns])].slice(0, MOST_COLUMNS);
+  const row = ({ name, range, values, problems }) =>
+    h(
+      "tr",
+      h(
+        "th",
+        name,
+        problems.map((text) => h("small.row.doubt", h("i.flag", "!"), text)),
+      ),
+      h("td.muted.clipped", { title: range }, range),
+      h("td.number", count(values)),
+    );
+  const heads = [report("column"), t("range"), h("th.number", report("usable"))];
+  const state = troubled.length
+    ? h("span.badge.uncertain", t("problems", { count: troubled.length }))
+    : h("span.badge.good", t("no_problems"));
   const gaps = shown.gaps ? t("gaps", { count: count(shown.gaps), longest: shown.longest_gap }) : "0";
   return h(
-    "section.card.stack",
-    h("div", h("h2", shown.source), h("p.muted", shown.timed ? shown.span.map(moment).join(" – ") : t("untimed"))),
+    "section.card.stack.table",
+    h(
+      "div",
+      h(".spread", h("h2", shown.source), state),
+      h("p.muted", shown.timed ? shown.span.map(moment).join(" – ") : t("untimed")),
+    ),
     facts([
       [report("rows"), count(shown.rows)],
       [report("columns"), count(shown.columns.length)],
       shown.step && [report("usual_step"), shown.step],
       shown.timed && [report("gaps"), gaps],
     ]),
-    troubled.length ? list(troubled.slice(0, MOST_PROBLEMS)) : h("p.sound", t("no_problems")),
-    rest.length > 0 && h("details", h("summary", report("show_more", { count: rest.length })), list(rest)),
+    h(".scroller", table(heads, columns.map(row))),
     bullets(shown.notes),
   );
 }

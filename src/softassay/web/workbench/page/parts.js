@@ -2,6 +2,7 @@
 import { draw } from "/static/charts.js";
 import { fill, h } from "/static/dom.js";
 import { figure, say } from "/static/words.js";
+import { settings } from "./store.js";
 
 export const t = (key, params) => say(`workbench.${key}`, params);
 export const report = (key, params) => say(`report.${key}`, params);
@@ -18,19 +19,32 @@ export function toast(text) {
   fill(box, h("span", text), close).hidden = !text;
 }
 
-export const heading = (step, ...actions) =>
-  h("header.spread", h("div", h("h1", t(step)), h("p.muted", t(`${step}_help`))), h(".row", actions));
+export function heading(step, ...actions) {
+  const title = h("h1", t(step), settings().simulated && h("span.badge.uncertain", t("simulated")));
+  return h("header.spread", h("div", title, h("p.muted", t(`${step}_help`))), h(".row", actions));
+}
 
 export const card = (title, ...content) => h("section.card.stack", title && h("h2", title), content);
 export const waiting = (text) => h("p.waiting", { role: "status" }, text);
 export const nothingYet = (text, href, label) =>
   h("section.card.empty", h("p.muted", text), h("a.button.primary", { href }, label));
-export const field = (label, control, hint) => h("label.field", h("span", label), control, hint && h("small", hint));
-export const bullets = (lines) => lines.length > 0 && h("ul.notes", lines.map((line) => h("li", line)));
-export const bar = (share, kind) => h("span.bar", { class: kind }, h("span", { style: `width: ${100 * share}%` }));
+export const field = (label, control, hint) =>
+  h("label.field", h("span", label), control, hint && h("small", hint));
+export const bullets = (lines) =>
+  lines.length > 0 &&
+  h(
+    "ul.notes",
+    lines.map((line) => h("li", line)),
+  );
+export const bar = (share, kind) =>
+  h("span.bar", { class: kind }, h("span", { style: `width: ${100 * share}%` }));
 export const facts = (pairs) =>
-  h("dl.facts", pairs.filter(Boolean).map(([name, value]) => h("div", h("dt", name), h("dd", value))));
-export const skillBadge = (skill) => h("span.badge", { class: skill ? "good" : "bad" }, report(skill ? "skill" : "no_skill"));
+  h(
+    "dl.facts",
+    pairs.filter(Boolean).map(([name, value]) => h("div", h("dt", name), h("dd", value))),
+  );
+export const skillBadge = (skill) =>
+  h("span.badge", { class: skill ? "good" : "bad" }, report(skill ? "skill" : "no_skill"));
 
 export function table(heads, rows) {
   const head = (text) => (text instanceof Node ? text : h("th", text));
@@ -88,19 +102,29 @@ export const tick = (label, checked, save) =>
 export function choice(options, value, save, attributes = {}) {
   const pairs = options.map((each) => (Array.isArray(each) ? each : [each, each]));
   if (value != null && !pairs.some(([own]) => own === value)) pairs.push([value, value]);
-  const select = h("select", attributes, pairs.map(([own, label]) => h("option", { value: own }, label)));
+  const select = h(
+    "select",
+    attributes,
+    pairs.map(([own, label]) => h("option", { value: own }, label)),
+  );
   if (value != null) select.value = value;
   return saving(select, () => save(pairs[select.selectedIndex][0]));
 }
 
 export function segments(options, value, choose) {
   const button = ([own, label]) =>
-    h("button", { type: "button", value: own, "aria-pressed": `${own === value}`, onclick: () => choose(own) }, label);
+    h(
+      "button",
+      { type: "button", value: own, "aria-pressed": `${own === value}`, onclick: () => choose(own) },
+      label,
+    );
   return h(".segments", options.map(button));
 }
 
 export const press = (group, value) =>
-  group.querySelectorAll("button").forEach((button) => button.setAttribute("aria-pressed", button.value === value));
+  group
+    .querySelectorAll("button")
+    .forEach((button) => button.setAttribute("aria-pressed", button.value === value));
 
 /** Runs `work` now or, if it is running, once more when it ends: a drag makes more events than can be served. */
 export function coalesced(work) {

@@ -10,8 +10,12 @@ export async function saveEntries(file, entries) {
 
 /** Gives an entry these options. Several sets of them make an entry each, as for the sheets of a workbook. */
 function answer(file, entry, ...answers) {
-  const answered = (given) => Object.entries(given).reduce((all, pair) => withEntry(all, ...pair), entry.options);
-  return saveEntries(file, file.entries.flatMap((each) => (each === entry ? answers.map(answered) : each.options)));
+  const answered = (given) =>
+    Object.entries(given).reduce((all, pair) => withEntry(all, ...pair), entry.options);
+  return saveEntries(
+    file,
+    file.entries.flatMap((each) => (each === entry ? answers.map(answered) : each.options)),
+  );
 }
 
 function form(content, submit) {
@@ -20,12 +24,18 @@ function form(content, submit) {
 }
 
 const oneOf = (option, values, label) => (asked, give) =>
-  h(".answers", values.map((value) => action("", t(label(value)), () => give({ [option]: value }))));
+  h(
+    ".answers",
+    values.map((value) => action("", t(label(value)), () => give({ [option]: value }))),
+  );
 
 function sheets(asked, give) {
   const boxes = asked.sheets.map((sheet) => h("input", { type: "checkbox", value: sheet }));
   const ticked = () => boxes.filter((box) => box.checked).map((box) => ({ sheet: box.value }));
-  return form(boxes.map((box) => h("label.row", box, box.value)), () => ticked().length && give(...ticked()));
+  return form(
+    boxes.map((box) => h("label.row", box, box.value)),
+    () => ticked().length && give(...ticked()),
+  );
 }
 
 function shifts(asked, give, stated = {}) {
@@ -43,9 +53,15 @@ function typed(option, asValue = (text) => text) {
   };
 }
 
-const asList = (text) => text.split(/[,，、;；]/).map((part) => part.trim()).filter(Boolean);
+const asList = (text) =>
+  text
+    .split(/[,，、;；]/)
+    .map((part) => part.trim())
+    .filter(Boolean);
 const dateOrder = oneOf("date_order", ["day-first", "month-first"], (order) => order);
-const decimalMark = oneOf("decimal", [".", ","], (mark) => (mark === "." ? "decimal_point" : "decimal_comma"));
+const decimalMark = oneOf("decimal", [".", ","], (mark) =>
+  mark === "." ? "decimal_point" : "decimal_comma",
+);
 const ANSWERS = new Map([
   ["reading.ambiguous_date", ["ask_date_order", dateOrder]],
   ["reading.ambiguous_number", ["ask_decimal", decimalMark]],
@@ -83,23 +99,37 @@ export function optionsForm(file, entry) {
     entry.columns ? pick("time", [["none", t("no_time")], ...entry.columns]) : type("time"),
     type("sheet"),
     type("encoding"),
-    pick("date_order", ["day-first", "month-first"].map((order) => [order, t(order)])),
-    pick("decimal", [[".", t("decimal_point")], [",", t("decimal_comma")]]),
+    pick(
+      "date_order",
+      ["day-first", "month-first"].map((order) => [order, t(order)]),
+    ),
+    pick("decimal", [
+      [".", t("decimal_point")],
+      [",", t("decimal_comma")],
+    ]),
     type("timezone"),
     type("missing", asList),
-    pick("role", ["lab", "readings"].map((role) => [role, t(`role_${role}`)])),
+    pick(
+      "role",
+      ["lab", "readings"].map((role) => [role, t(`role_${role}`)]),
+    ),
     type("period"),
     type("known_after"),
   ];
-  const forget = entry.options.shifts && action("", t("forget_shifts"), () => answer(file, entry, { shifts: null }));
+  const forget =
+    entry.options.shifts && action("", t("forget_shifts"), () => answer(file, entry, { shifts: null }));
   return form([h(".options", fields), forget], () => answer(file, entry, given));
 }
 
 export function heatQuestion({ heats, files }) {
   const save = (name) => (value) => change({ [name]: value || null }).then(refresh);
   const { key, estimate_at } = settings();
-  const moments = heats.events.flatMap((name) => ["last", "first"].map((end) => [`${end}(\`${name}\`)`, t(`at_${end}`, { name })]));
-  const totals = files.flatMap((file) => file.entries.filter((entry) => entry.rows && !entry.time).map((entry) => [file, entry]));
+  const moments = heats.events.flatMap((name) =>
+    ["last", "first"].map((end) => [`${end}(\`${name}\`)`, t(`at_${end}`, { name })]),
+  );
+  const totals = files.flatMap((file) =>
+    file.entries.filter((entry) => entry.rows && !entry.time).map((entry) => [file, entry]),
+  );
   const known = ([file, entry]) =>
     tick(t("known_in_time", { name: file.name }), entry.options.known_at === "estimate", (is) =>
       answer(file, entry, { known_at: is && "estimate" }),
@@ -107,11 +137,17 @@ export function heatQuestion({ heats, files }) {
   return h(
     "section.card.stack",
     { class: heats.open && "question" },
-    h("div", h("h2", t("heats")), h("p", t(heats.keys.length ? "ask_key" : "no_shared_column", { names: joined(heats.untimed) }))),
+    h(
+      "div",
+      h("h2", t("heats")),
+      h("p", t(heats.keys.length ? "ask_key" : "no_shared_column", { names: joined(heats.untimed) })),
+    ),
     h(
       ".answers",
       heats.keys.length > 0 && field(t("key"), choice([["", "–"], ...heats.keys], key, save("key"))),
-      key && moments.length > 0 && field(t("estimate_at"), choice([["", "–"], ...moments], estimate_at, save("estimate_at"))),
+      key &&
+        moments.length > 0 &&
+        field(t("estimate_at"), choice([["", "–"], ...moments], estimate_at, save("estimate_at"))),
     ),
     key && moments.length > 0 && h("div", totals.map(known)),
   );

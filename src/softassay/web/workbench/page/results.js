@@ -3,7 +3,19 @@ import { draw } from "/static/charts.js";
 import { fill, h } from "/static/dom.js";
 import { get, post, request } from "/static/http.js";
 import { downloads } from "./downloads.js";
-import { action, bar, card, choice, heading, nothingYet, percent, refresh, report, t, waiting } from "./parts.js";
+import {
+  action,
+  bar,
+  card,
+  choice,
+  heading,
+  nothingYet,
+  percent,
+  refresh,
+  report,
+  t,
+  waiting,
+} from "./parts.js";
 import { address, link } from "./store.js";
 import { verdictCards } from "./verdict.js";
 
@@ -13,9 +25,12 @@ export const runName = (run) => t("run_number", { number: run.number });
 export const methodName = (run) => t(`method_${run.settings.model ?? "auto"}`);
 
 export function runChooser(runs, run, step) {
-  const label = (each) => [runName(each), methodName(each), each.state !== "done" && t(each.state)].filter(Boolean).join(" · ");
+  const label = (each) =>
+    [runName(each), methodName(each), each.state !== "done" && t(each.state)].filter(Boolean).join(" · ");
   const go = (number) => (location.hash = link(step, number));
-  return choice(runs.map((each) => [each.number, label(each)]).reverse(), run.number, go, { "aria-label": t("run") });
+  return choice(runs.map((each) => [each.number, label(each)]).reverse(), run.number, go, {
+    "aria-label": t("run"),
+  });
 }
 
 export async function deleteRun(run) {
@@ -33,12 +48,20 @@ export async function resultsStep({ run: asked, signal }) {
   if (run.state === "running") return [heading("results", chooser), trainingCard(run, path, signal)];
   if (run.state !== "done") {
     const why = h("p", { class: run.fault ? "fault" : "muted" }, run.fault ?? t(`${run.state}_help`));
-    const ways = h(".row", h("a.button.primary", { href: link("setup") }, t("back_to_setup")), action("", t("delete"), () => deleteRun(run)));
+    const ways = h(
+      ".row",
+      h("a.button.primary", { href: link("setup") }, t("back_to_setup")),
+      action("", t("delete"), () => deleteRun(run)),
+    );
     return [heading("results", chooser), card(`${runName(run)} · ${t(run.state)}`, why, ways)];
   }
   const { simulated, verdicts } = await get(path, null, signal);
   const { buttons, outcome } = downloads(path);
-  return [heading("results", chooser), verdictCards(verdicts, buttons, outcome), simulated && h("p.notice", report("simulated"))];
+  return [
+    heading("results", chooser),
+    verdictCards(verdicts, buttons, outcome),
+    simulated && h("p.notice", report("simulated")),
+  ];
 }
 
 function trainingCard(run, path, signal) {
@@ -64,5 +87,8 @@ function trainingCard(run, path, signal) {
 
   follow();
   const cancel = action("", t("cancel"), () => post(`${path}/cancel`));
-  return [card(null, h(".row", doing, counts, cancel), meter), card(null, h("div", h("h2", report("training")), caption), chart)];
+  return [
+    card(null, h(".row", doing, counts, cancel), meter),
+    card(null, h("div", h("h2", report("training")), caption), chart),
+  ];
 }

@@ -24,7 +24,12 @@ export async function setupStep({ signal }) {
     h(
       ".setup",
       h(".stack", columnsCard(tables, showTargets), recipeCard(signal)),
-      h(".stack", card(t("lab"), typedField("lab_delay", t("lab_delay_help")), targets), methodCard(), moreCard(names)),
+      h(
+        ".stack",
+        card(t("lab"), typedField("lab_delay", t("lab_delay_help")), targets),
+        methodCard(),
+        moreCard(names),
+      ),
     ),
   ];
 }
@@ -42,9 +47,13 @@ async function train() {
 function targetFields() {
   const row = (name) => {
     const tolerances = entryOf(settings().hit, name) ?? [];
-    const save = (text) => change(({ hit }) => ({ hit: withEntry(hit, name, text && text.split(/[\s;；、]+/)) }));
+    const save = (text) =>
+      change(({ hit }) => ({ hit: withEntry(hit, name, text && text.split(/[\s;；、]+/)) }));
     const placeholder = settings().hit?.["*"]?.join(" ") ?? "±";
-    const tolerance = textBox(tolerances.join(" "), save, { placeholder, "aria-label": `${name}: ${t("tolerance")}` });
+    const tolerance = textBox(tolerances.join(" "), save, {
+      placeholder,
+      "aria-label": `${name}: ${t("tolerance")}`,
+    });
     return [h("span.clipped", { title: name }, name), tolerance, rangeBoxes("spec", name)];
   };
   const names = targetsOf(settings());
@@ -55,18 +64,26 @@ function targetFields() {
 
 function methodCard() {
   const details = h(".stack");
-  const setNetwork = (name) => (value) => change(({ network }) => ({ network: withEntry(network, name, value) }));
+  const setNetwork = (name) => (value) =>
+    change(({ network }) => ({ network: withEntry(network, name, value) }));
   const preset = ["", t("preset")];
 
   function showDetails() {
     const { model = "auto", network = {} } = settings();
-    const pick = (name, values) => field(t(name), choice([preset, ...labelled("unit", values)], network[name], setNetwork(name)));
-    const hidden = textBox(network.hidden, (text) => setNetwork("hidden")(text.normalize("NFKC")), { placeholder: preset[1] });
+    const pick = (name, values) =>
+      field(t(name), choice([preset, ...labelled("unit", values)], network[name], setNetwork(name)));
+    const hidden = textBox(network.hidden, (text) => setNetwork("hidden")(text.normalize("NFKC")), {
+      placeholder: preset[1],
+    });
     const layers = LAYERED.includes(model) && [
       pick("activation", ["tanh", "logistic", "morlet", "mexican-hat"]),
       pick("output_activation", ["linear", "logistic", "tanh"]),
     ];
-    fill(details, h("small", t(`method_${model}_help`)), (layers || model === "rbf") && h(".thirds", field(t("hidden"), hidden), layers));
+    fill(
+      details,
+      h("small", t(`method_${model}_help`)),
+      (layers || model === "rbf") && h(".thirds", field(t("hidden"), hidden), layers),
+    );
   }
 
   // One method's network settings seldom suit another.
@@ -87,13 +104,22 @@ function methodCard() {
 
 function moreCard(names) {
   const key = field(t("key"), choice([["", "–"], ...names], settings().key, set("key")));
-  const fields = [...["horizon", "test_from", "downtime", "seed"].map((name) => typedField(name)), key, typedField("estimate_at")];
+  const fields = [
+    ...["horizon", "test_from", "downtime", "seed"].map((name) => typedField(name)),
+    key,
+    typedField("estimate_at"),
+  ];
   const unordered = tick(t("unordered"), settings().unordered, set("unordered"));
   return h("details.card", h("summary", t("more")), h(".stack", h(".halves", fields), unordered));
 }
 
 function recipeCard(signal) {
-  const text = h("textarea", { rows: 14, spellcheck: "false", "aria-label": t("recipe_text"), value: store.project.recipe });
+  const text = h("textarea", {
+    rows: 14,
+    spellcheck: "false",
+    "aria-label": t("recipe_text"),
+    value: store.project.recipe,
+  });
   let shown = text.value;
   const follow = () => {
     if (text.value === shown) text.value = shown = store.project.recipe;

@@ -7,7 +7,14 @@ import { address, entryOf, settings } from "./store.js";
 
 const MARGIN = { l: 64, r: 16, t: 0, b: 40 };
 const LABEL_PIXELS = 26;
-const EXCLUDED = { type: "rect", yref: "paper", y0: 0, y1: 1, fillcolor: "rgba(168,52,31,0.13)", line: { width: 0 } };
+const EXCLUDED = {
+  type: "rect",
+  yref: "paper",
+  y0: 0,
+  y1: 1,
+  fillcolor: "rgba(168,52,31,0.13)",
+  line: { width: 0 },
+};
 
 /** Times are the plant's own. They are counted as if in UTC, so that the browser's zone cannot shift them. */
 export function toNumber(place) {
@@ -71,17 +78,30 @@ export class Strips {
       dragmode: "pan",
       hovermode: "x",
       xaxis: { ...xaxis, range, automargin: false, anchor: "free", position: 0 },
+      // An empty plot lies behind the strips, so that a drag may start between them too.
+      yaxis: { visible: false, fixedrange: true },
       shapes: excluded.map(([x0, x1]) => ({ ...EXCLUDED, x0, x1 })),
     };
     const data = shown.flatMap(([{ name }, chart], place) => {
-      const suffix = place ? place + 1 : "";
+      const suffix = place + 2;
       const domain = [1 - (place + 1) / shown.length, 1 - place / shown.length - LABEL_PIXELS / height];
       const fitted = { domain, fixedrange: true, automargin: false, range: this.#heights(name, chart) };
       layout[`yaxis${suffix}`] = { ...chart.layout.yaxis, ...fitted };
-      return chart.data.map((trace) => ({ ...trace, yaxis: `y${suffix}`, hovertemplate: "%{y}<extra></extra>" }));
+      return chart.data.map((trace) => ({
+        ...trace,
+        yaxis: `y${suffix}`,
+        hovertemplate: "%{y}<extra></extra>",
+      }));
     });
-    fill(this.labels, shown.map(([{ name }]) => h("strong.clipped", name)));
-    await draw(this.box, { data, layout }, { scrollZoom: true, displayModeBar: false, doubleClick: false });
+    fill(
+      this.labels,
+      shown.map(([{ name }]) => h("strong.clipped", name)),
+    );
+    await draw(
+      this.box,
+      { data: [{ x: [], y: [] }, ...data], layout },
+      { scrollZoom: true, displayModeBar: false, doubleClick: false },
+    );
     if (this.#listening) return;
     this.#listening = true;
     this.box.on("plotly_doubleclick", () => this.showAll());
@@ -110,7 +130,9 @@ export class Strips {
   #select(down) {
     const { left, width } = this.sheet.getBoundingClientRect();
     const ends = (event) =>
-      [down, event].map(({ clientX }) => Math.min(Math.max((clientX - left) / width, 0), 1)).sort((a, b) => a - b);
+      [down, event]
+        .map(({ clientX }) => Math.min(Math.max((clientX - left) / width, 0), 1))
+        .sort((a, b) => a - b);
     this.sheet.setPointerCapture(down.pointerId);
     this.sheet.onpointermove = (event) => {
       const [from, to] = ends(event);
@@ -121,7 +143,8 @@ export class Strips {
       this.sheet.onpointermove = this.sheet.onpointerup = null;
       this.band.hidden = true;
       const [start, end] = this.range;
-      if (Math.abs(event.clientX - down.clientX) > 3) this.onselect(ends(event).map((share) => start + share * (end - start)));
+      if (Math.abs(event.clientX - down.clientX) > 3)
+        this.onselect(ends(event).map((share) => start + share * (end - start)));
     };
   }
 }

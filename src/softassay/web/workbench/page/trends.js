@@ -18,7 +18,14 @@ export async function trendsStep({ signal }) {
 
   const periods = h(".periods");
   const strips = new Strips(tables, (ends) => setPeriods((all) => [...all, asPeriod(ends)]), signal);
-  const modes = segments([["pan", t("pan")], ["exclude", t("exclude")]], "pan", setMode);
+  const modes = segments(
+    [
+      ["pan", t("pan")],
+      ["exclude", t("exclude")],
+    ],
+    "pan",
+    setMode,
+  );
   const hint = h("small.grow");
 
   function setMode(mode) {
@@ -55,33 +62,58 @@ export async function trendsStep({ signal }) {
       const others = chosen.filter((each) => each !== column);
       choose(box.checked || !others.length ? [...others, column] : others);
     };
-    const box = Object.assign(h("input", { type: "checkbox", checked: chosen.includes(column), onchange }), { column });
+    const box = Object.assign(h("input", { type: "checkbox", checked: chosen.includes(column), onchange }), {
+      column,
+    });
     const title = [column.name, column.range, ...column.problems].join("\n");
-    return h("label.row", { title }, box, h("span.clipped.grow", column.name), column.problems.length > 0 && h("i.flag", "!"));
+    return h(
+      "label.row",
+      { title },
+      box,
+      h("span.clipped.grow", column.name),
+      column.problems.length > 0 && h("i.flag", "!"),
+    );
   }
 
   function listColumns() {
     const found = columns.filter(({ name }) => name.toLowerCase().includes(search.value.toLowerCase()));
-    const groups = found.slice(0, MOST_LISTED).map((column, place) => [
-      column.table !== found[place - 1]?.table && h("h3.clipped", tables[column.table].source),
-      columnRow(column),
-    ]);
-    fill(list, groups, found.length > MOST_LISTED && h("small", t("search_more", { count: found.length - MOST_LISTED })));
+    const groups = found
+      .slice(0, MOST_LISTED)
+      .map((column, place) => [
+        column.table !== found[place - 1]?.table && h("h3.clipped", tables[column.table].source),
+        columnRow(column),
+      ]);
+    fill(
+      list,
+      groups,
+      found.length > MOST_LISTED && h("small", t("search_more", { count: found.length - MOST_LISTED })),
+    );
   }
 
   listColumns();
   choose(chosen);
   fill(periods, periodList(setPeriods));
-  const tools = h(".row", modes, hint, action("", t("show_all"), () => strips.showAll()));
+  const tools = h(
+    ".row",
+    modes,
+    hint,
+    action("", t("show_all"), () => strips.showAll()),
+  );
   return [
     heading("trends", h("a.button.primary", { href: link("setup") }, t("next_setup"))),
-    h(".trends", h("section.card.stack", search, list), h("section.card.stack", tools, strips.element, periods)),
+    h(
+      ".trends",
+      h("section.card.stack", search, list),
+      h("section.card.stack", tools, strips.element, periods),
+    ),
   ];
 }
 
 /** Those of the last visit, or else the targets and the first few others. */
 function firstChoice(columns, remembered) {
-  const again = remembered.flatMap(([table, name]) => columns.filter((each) => each.table === table && each.name === name));
+  const again = remembered.flatMap(([table, name]) =>
+    columns.filter((each) => each.table === table && each.name === name),
+  );
   const targets = columns.filter(({ name }) => settings().target?.includes(name));
   return again.length ? again : [...new Set([...targets.slice(0, 2), ...columns])].slice(0, 4);
 }
@@ -97,7 +129,8 @@ function periodList(setPeriods) {
   const chip = (period, place) => {
     const end = (side) => {
       const changed = (text) => (side ? [period[0], text] : [text, period[1]]);
-      const save = (text) => setPeriods((all) => all.map((each, at) => (at === place ? changed(text) : each)));
+      const save = (text) =>
+        setPeriods((all) => all.map((each, at) => (at === place ? changed(text) : each)));
       const label = report(side ? "last_row" : "first_row");
       return textBox(period[side].replace(/(:\d\d):00$/, "$1"), save, { "aria-label": label });
     };
@@ -105,5 +138,8 @@ function periodList(setPeriods) {
     return h(".period", end(0), "–", end(1), action(".quiet", "✕", remove, { "aria-label": t("remove") }));
   };
   const periods = settings().exclude ?? [];
-  return [h("strong", t("excluded")), periods.length ? periods.map(chip) : h("span.muted", t("none_excluded"))];
+  return [
+    h("strong", t("excluded")),
+    periods.length ? periods.map(chip) : h("span.muted", t("none_excluded")),
+  ];
 }

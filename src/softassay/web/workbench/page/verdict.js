@@ -1,16 +1,40 @@
 // What the report says first, for one target at a time.
 import { release } from "/static/charts.js";
 import { fill, h } from "/static/dom.js";
-import { bar, bullets, card, chartBox, facts, percent, press, quantity, report, segments, skillBadge, t, table } from "./parts.js";
+import {
+  bar,
+  bullets,
+  card,
+  chartBox,
+  facts,
+  percent,
+  press,
+  quantity,
+  report,
+  segments,
+  skillBadge,
+  t,
+  table,
+} from "./parts.js";
 
 export function verdictCards(verdicts, buttons, outcome) {
   const body = h(".stack");
-  const tabs = segments(verdicts.map(({ name }, place) => [`${place}`, name]), "0", show);
+  const tabs = segments(
+    verdicts.map(({ name }, place) => [`${place}`, name]),
+    "0",
+    show,
+  );
   function show(place) {
     press(tabs, place);
     release(body);
     const judged = verdicts[place];
-    fill(body, conclusion(judged), judged.chart && estimates(judged), workings(judged), trainings(judged.trainings ?? []));
+    fill(
+      body,
+      conclusion(judged),
+      judged.chart && estimates(judged),
+      workings(judged),
+      trainings(judged.trainings ?? []),
+    );
   }
   show("0");
   return [h(".spread.wrap", verdicts.length > 1 ? tabs : h("h2", verdicts[0].name), buttons), outcome, body];
@@ -37,7 +61,10 @@ function estimates({ chart, scores, unit, level, skill }) {
     [report("max_error_title"), quantity(scores.max_error, unit)],
     [report("r2_title"), scores.r2?.toFixed(3) ?? "–"],
     [report("coverage_title", { level: percent(level) }), percent(scores.coverage)],
-    ...scores.hits.map((hit) => [report("within", { tolerance: `${hit.tolerance} ${unit}` }), percent(hit.rate)]),
+    ...scores.hits.map((hit) => [
+      report("within", { tolerance: `${hit.tolerance} ${unit}` }),
+      percent(hit.rate),
+    ]),
   ]);
   return card(null, figures, chartBox(chart, "large"), !skill && h("small", report("compare_with_guess")));
 }
@@ -51,10 +78,14 @@ function workings({ inputs = [], skill, notes, method, winner, dropped }) {
       h("td", report(`direction_${direction}`)),
     );
   const influences = table([report("input"), report("share"), report("direction")], inputs.map(input));
-  const leftOut = table([report("column"), report("reason")], dropped.map(([name, why]) => h("tr", h("th", name), h("td", why))));
+  const leftOut = table(
+    [report("column"), report("reason")],
+    dropped.map(([name, why]) => h("tr", h("th", name), h("td", why))),
+  );
   return h(
     ".halves",
-    inputs.length > 0 && card(report("inputs"), !skill && h("p.notice", report("inputs_without_skill")), influences),
+    inputs.length > 0 &&
+      card(report("inputs"), !skill && h("p.notice", report("inputs_without_skill")), influences),
     h(
       ".stack",
       card(report("notes"), bullets([...notes, method, winner].filter(Boolean))),
@@ -64,6 +95,7 @@ function workings({ inputs = [], skill, notes, method, winner, dropped }) {
 }
 
 function trainings(runs) {
-  const figure = ({ title, stop, chart }) => h("figure", h("h3", title), h("small", stop), chartBox(chart, "small"));
+  const figure = ({ title, stop, chart }) =>
+    h("figure", h("h3", title), h("small", stop), chartBox(chart, "small"));
   return runs.length > 0 && card(t("training_curves"), h(".halves", runs.map(figure)));
 }

@@ -1,0 +1,150 @@
+"""What a page may name, what is kept of its files, and what the trends and comparisons hold."""
+
+import time
+from datetime import datetime
+
+import numpy as np
+import polars as pl
+import pytest
+
+from softassay.web.workbench.project import Project, file_name
+from softassay.web.workbench.runs import Trainer
+
+TABLE = "x,y\n1,2\n3,4\n"
+
+
+def code(response):
+    return response.json()["error"]["code"]
+
+
+def finished(client):
+    number, deadline = client.post("runs").json()["number"], time.monotonic() + 300
+    while client.get(f"runs/{number}/progress").json() and time.monotonic() < deadline:
+        time.sleep(0.1)
+    return client.get("runs").json()[-1]
+
+
+def test_a_recipe_can_name_nothing_but_the_uploaded_files(client, tmp_path):
+    client.upload("own.csv", TABLE)
+    (outside := tmp_path / "outside.csv").write_text(TABLE)
+    for path in (outside.as_posix(), "../../../outside.csv", "../project.json", "*.csv", "./own.csv", ""):
+        assert code(client.patch("settings", json={"files": [path]})) == "workbench.not_uploaded"
+        assert code(client.upload("recipe.toml", f"files = ['{path}']")) == "workbench.not_uploaded"
+        assert code(client.put("files", params={"name": path}, json=[{}])) == "workbench.not_uploaded"
+        client.delete("files", params={"name": path})
+    query = {"query": "SELECT 1"}
+    assert code(client.put("files", params={"name": "own.csv"}, json=[query])) == "workbench.no_queries"
+    assert (
+        code(client.patch("settings", json={"files": [{"path": "a.db", **query}]})) == "workbench.no_queries"
+    )
+    assert outside.exists()
+    assert [each["source"] for each in client.get("survey").json()["tables"]] == ["own.csv"]
+
+
+@pytest.mark.parametrize(
+    ("given", "kept"),
+    [
+        ("化验 (3月).xlsx", "化验 (3月).xlsx"),
+        ("../../up.csv", "_.._up.csv"),
+        (r"C:\data\12:00*.csv", "C__data_12_00_.csv"),
+        ("NUL.csv", "NUL_.csv"),
+        ("..", "_"),
+        ("长" * 200 + ".csv", "长" * 60 + ".csv"),
+    ],
+)
+def test_names_are_made_plain(given, kept):
+    assert file_name(given) == file_name(kept) == kept
+
+
+def test_a_file_never_replaces_another_and_is_not_taken_twice(client, tmp_path):
+    for name, content in (("export.csv", TABLE), ("export.csv", TABLE), ("Export.csv", TABLE + "5,6\n")):
+        settings = client.upload(name, content).json()["settings"]
+    assert settings["files"] == [{"path": "export.csv"}, {"path": "Export (2).csv"}]
+    (tmp_path / "home/1/data/export.csv").unlink()
+    assert client.patch("settings", json={"seed": 1}).json()["settings"]["files"] == [
+        {"path": "Export (2).csv"}
+    ]
+
+
+def test_a_refused_setting_or_recipe_changes_nothing(client):
+    client.upload("own.csv", TABLE)
+    kept = client.upload("方案.toml", '\ufefftarget = "y"\r\nlab-delay = 2').json()["settings"]
+    assert kept == {"files": [{"path": "own.csv"}], "target": ["y"], "lab_delay": 2}
+    assert code(client.patch("settings", json={"seed": 3, "lab_delay": "soon"})) == "recipe.bad_setting"
+    assert "The recipe broken.toml is not" in client.upload("broken.toml", "=").json()["error"]["text"]
+    assert client.patch("settings", json={}).json()["settings"] == kept
+
+
+def test_problems_in_the_data_are_named(client):
+    rows = [
+        f"{row},7,{-9999 if row == 5 else row},{'Bad' if row == 9 else row / 7},{row % 2 or ''}"
+        for row in range(40)
+    ]
+    client.upload("tags.csv", "\n".join(["sound,flat,coded,faulty,sparse", *rows]))
+    problems = {
+        each["name"]: each["problems"] for each in client.get("survey").json()["tables"][0]["columns"]
+    }
+    assert problems == {
+        "sound": [],
+        "flat": ["Never changes"],
+        "coded": ["Holds -9999, which may be a code for no value"],
+        "faulty": ["1 × a status word or error in place of a value"],
+        "sparse": ["Never changes", "50 % blank"],
+    }
+
+
+def points(client, **query):
+    traces = client.get("trend", params={"table": 0, "column": "Flow", **query}).json()["data"]
+    return {x: y for trace in traces for x, y in zip(trace["x"], trace["y"], strict=True) if x}
+
+
+def test_a_year_of_minutes_is_thinned_but_keeps_its_extremes(client, rng):
+    times = pl.datetime_range(datetime(2025, 1, 1), datetime(2025, 12, 31, 23, 59), "1m", eager=True)
+    flow = rng.uniform(size=len(times)).round(3)
+    flow[[100_001, 400_003]] = 9, -9
+    client.upload("year.csv", pl.DataFrame({"Time": times, "Flow": flow}).write_csv())
+    year = points(client)
+    assert len(year) <= 4000
+    assert (year[f"{times[100_001]:%Y-%m-%dT%H:%M}"], year[f"{times[400_003]:%Y-%m-%dT%H:%M}"]) == (9, -9)
+    clock = times.dt.epoch("us")
+    assert list(points(client, start=clock[5000], end=clock[6440]).values()) == flow[4999:6442].tolist()
+    assert len(points(client, start=-1e18, end=-1e17)) <= 2
+
+
+def test_a_trend_is_in_the_plants_zone_or_in_rows(client):
+    client.upload("a.csv", "Time,Flow\n" + "".join(f"2026-03-01T0{hour}:00Z,{hour}\n" for hour in range(9)))
+    client.patch("settings", json={"timezone": "Asia/Shanghai"})
+    assert points(client)["2026-03-01T10:00"] == 2
+    client.put("files", params={"name": "a.csv"}, json=[{"time": "none"}])
+    assert points(client, start=4, end=6) == {3: 2, 4: 3, 5: 4, 6: 5, 7: 6}
+
+
+def test_runs_are_compared_on_the_lab_results_that_they_share(client, rng):
+    x = rng.normal(size=200)
+    # The last fifth is much noisier, so a run that is tested there alone looks worse than it is.
+    noise = rng.normal(size=200) * np.where(np.arange(200) < 160, 0.05, 1)
+    client.upload("rows.csv", pl.DataFrame({"x": x, "y": 2 * x + noise}).write_csv())
+    client.patch("settings", json={"target": "y", "model": "linear", "effort": "quick"})
+    whole = finished(client)["scores"]["y"]
+    client.patch("settings", json={"test_from": 161})
+    late = finished(client)["scores"]["y"]
+    assert whole["rmse"] < 0.8 * late["rmse"]
+    compared = client.get("comparison", params={"target": "y", "run": [1, 2]}).json()
+    assert compared["shared"] == 40
+    assert compared["errors"] == pytest.approx([np.sqrt(np.mean(noise[160:] ** 2))] * 2, rel=0.15)
+    client.delete("runs/1")
+    assert [run["number"] for run in client.get("runs").json()] == [2]
+
+
+def test_a_run_that_fails_or_is_cut_off_says_so(client, tmp_path):
+    assert code(client.post("runs")) == "workbench.no_files"
+    client.upload("own.csv", TABLE)
+    assert code(client.post("runs")) == "workbench.no_target"
+    client.patch("settings", json={"target": "y"})
+    assert "too few lab results" in finished(client)["fault"]
+    assert "化验值" in client.get("runs?lang=zh").json()[0]["fault"]
+    assert code(client.get("runs/1/downloads/sensor")) == "workbench.no_sensor"
+    earlier = Trainer()
+    earlier.start(Project(tmp_path / "home" / "1"))
+    earlier.close()
+    assert client.get("runs").json()[1]["state"] == "interrupted"
