@@ -136,9 +136,7 @@ def _best(
 
 def _worthwhile(space: Space, point: Floats, then: Floats, now: Floats, goals: Goals) -> bool:
     closer, higher = goals.miss(now) - goals.miss(then), goals.merit(then) - goals.merit(now)
-    if not goals.met(now) and (
-        closer > NOTICEABLE / 2 or goals.reached(then).sum() > goals.reached(now).sum()
-    ):
+    if not goals.met(now) and (closer > NOTICEABLE or goals.reached(then).sum() > goals.reached(now).sum()):
         return True
     if closer < -NOTICEABLE / 2 and not goals.met(then):
         return False

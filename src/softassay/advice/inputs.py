@@ -45,7 +45,10 @@ def lever(sensor: Sensor, name: str, targets: Sequence[int], beside: Collection[
             name, unit, None, None, say("advice.category" if regions else "advice.no_numbers", name=name)
         )
     at, results = sensor.inputs.index(name), outcomes(sensor)
-    low, high = max(float(each.low[at]) for each in regions), min(float(each.high[at]) for each in regions)
+    rules = [sensor.estimators[target].tracker.conditioning for target in targets]
+    usual = [each.usual[each.names.index(name)] for each in rules if name in each.names]
+    lows, highs = np.array([*usual, *((each.low[at], each.high[at]) for each in regions)]).T
+    low, high = float(lows.max()), float(highs.min())
     if name in results:
         return Lever(name, unit, low, high, say("advice.outcome", name=name))
     if low >= high or any(region.still[at] for region in regions):
@@ -100,4 +103,6 @@ def followers(
 
 
 def _left_out(sensor: Sensor) -> dict[str, Message]:
-    return {each.name: each.reason for verdict in sensor.result.verdicts for each in verdict.dropped_columns}
+    return {
+        str(each.name): each.reason for verdict in sensor.result.verdicts for each in verdict.dropped_columns
+    }

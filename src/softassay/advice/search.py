@@ -19,7 +19,7 @@ _PRECEDENTS = 200
 _CORRECTIONS = 3
 _ROUNDINGS, _FINE_STEP = 4, 0.1
 # In half-widths of the interval.
-_AS_GOOD, _TRADED = 0.02, 0.1
+_AS_GOOD, _TRADED = 0.012, 0.1
 _RELUCTANCE = 0.01
 """The merit that a move of 1 must bring, so that an input stays put where the response is flat."""
 _INSIDE = 0.01
@@ -63,7 +63,7 @@ class _Problem:
         estimates = self.surface(points)
         ranks = (
             (self.space.excess(points).max(axis=1).clip(min=0), 0),
-            (self.goals.miss(estimates), 2 * _AS_GOOD),
+            (self.goals.miss(estimates), _AS_GOOD),
             (-self._merit(points, estimates), 1.1 * _TRADED if self.space.prices.any() else 0),
             (self.space.effort(points), 0),
         )

@@ -54,7 +54,9 @@ class Territory:
         self._apart = np.maximum(apart - _nth_least(apart[None], _NEIGHBOURS)[0], 0)
         both = np.hstack([self._points, context])
         gaps = _nth_least(_squared_distances(both[:: len(both) // _MOST_PROBES + 1], both), _NEIGHBOURS + 1)
-        self._reach = _ROOM * max(float(np.quantile(gaps, _COVERED)), _LEAST_REACH**2) ** 0.5
+        common, widest = np.sqrt(np.quantile(gaps.clip(min=0), [0.9, _COVERED]))
+        # Mistyped rows lie far from all others, and must not make such gaps look normal.
+        self._reach = _ROOM * max(min(widest, 2 * common), _LEAST_REACH)
 
     @property
     def usual(self) -> Floats:

@@ -29,15 +29,15 @@ def steps_ahead(
     sensor = situation.sensor
     if horizon is not None:
         return _stated_steps(sensor, horizon)
-    found = {(name, at): own for name in names for at in targets if (own := effects(sensor, name, [at]))}
-    strongest = max((each.share for own in found.values() for each in own), default=0)
-    major = [each for own in found.values() for each in own if each.share >= _MINOR * strongest]
-    lag = max((max(each.lags, default=0) for each in major), default=0)
+    found = [(name, at, each) for name in names for at in targets for each in effects(sensor, name, [at])]
+    strongest = max((each.share for *_, each in found), default=0)
+    major = {(name, at): each for name, at, each in found if each.share >= _MINOR * strongest}
+    lag = max((max(each.lags, default=0) for each in major.values()), default=0)
     results = (sensor.result.targets[at] for at in targets)
     inertia = any(test.lags and test.name == result.name for result in results for test in result.lag_tests)
     if not sensor.outlooks or not (lag or inertia or sensor.recipe.horizon):
         return 0
-    return max([lag + 1, *(_settling(situation, name, at, lag) for name, at in found)])
+    return max([lag + 1, *(_settling(situation, name, at, lag) for name, at in major)])
 
 
 def spell_when(sensor: Sensor, steps: int) -> Message:

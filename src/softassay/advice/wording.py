@@ -38,7 +38,7 @@ def worded(
     notes = (*_notes(brief, moves, expected, idle, moved), *found.notes)
     notes += (say("advice.simulated"),) * situation.sensor.result.simulated
     return Advice(
-        **vars(found) | {"settings": settings, "expected": expected, "notes": notes},
+        **vars(replace(found, settings=settings, expected=expected, notes=notes)),
         headline=_headline(brief, moved, missed, powerless=len(idle) == len(moves)),
         reached=not missed,
         moved=moved,
@@ -84,5 +84,5 @@ def _notes(
         own, (low, high) = expected[name], aim.ends
         if own.reached and low < high and not low <= own.low <= own.high <= high:
             yield say("advice.may_miss", name=name)
-        if moved and aim.seek and own.gain and own.gain.low < 0 < own.gain.estimate:
+        if moved and (aim.seek or not own.reached) and own.gain and own.gain.low < 0 < own.gain.estimate:
             yield say("advice.gain_unsure", name=name)

@@ -40,7 +40,7 @@ def advise(
     with outcome(json):
         import softassay
 
-        settings = {"move": {}, "aim": {}} | options.settings_from(arguments)
+        settings: dict[str, Any] = {"move": {}, "aim": {}} | options.settings_from(arguments)
         fitted = softassay.load(sensor)
         advice = softassay.advise(fitted, files, **settings)
         if json:

@@ -50,7 +50,11 @@ def _region(study: Study, labelled: Ints, read: list[str], candidates: Sequence[
     return Region(
         tuple(names[index] for index in kept),
         np.ascontiguousarray(sample[:, kept], np.float32),
-        *(array[kept] for array in (centre, scale, low, high, categorical)),
+        centre=centre[kept],
+        scale=scale[kept],
+        low=low[kept],
+        high=high[kept],
+        categorical=categorical[kept],
         still=seldom | ~varies[kept],
         kinship=_kinship(sample[:, kept], categorical[kept]).astype(np.float32),
     )
