@@ -45,7 +45,7 @@ def serve(
         logging.getLogger("softassay").setLevel(logging.INFO)
         # A stop by the system then saves the sensors, as Ctrl-C does.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
-        access, tls = Access.from_environment(host), tls_cert and (tls_cert, tls_key or tls_cert)
+        access, tls = Access.from_environment(host), (tls_cert, tls_key or tls_cert) if tls_cert else None
         listener = stack.enter_context(hosting.listen(access, port))
         if site:
             engine = stack.enter_context(running(site))

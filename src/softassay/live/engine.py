@@ -45,7 +45,7 @@ class Engine:
         self.connections: dict[str, Connection] = {}
         self.troubles: dict[str, list[Message]] = {}
         self._listeners: list[Listener] = []
-        self._stamps = Stamps()
+        self._stamps, self._ahead = Stamps(), microseconds(site.ahead)
         self._unrecorded_losses: list[str] = []
 
     def submit(self, batch: Batch, source: str, subscribed: bool = False, by: str | None = None) -> Receipt:
@@ -54,8 +54,7 @@ class Engine:
         with self.lock:
             self._record_losses()
             arrival = Arrival(self.clock.now(), source, subscribed, [], [])
-            ahead = microseconds(self.site.ahead)
-            intake = Intake(arrival, self.fleet.routes, self.book, self._stamps, self.zone, ahead)
+            intake = Intake(arrival, self.fleet.routes, self.book, self._stamps, self.zone, self._ahead)
             with self.store.writing():
                 intake.take(batch)
                 for result, before, change in intake.amendments:
@@ -141,7 +140,7 @@ class Engine:
         with self.lock:
             now = self.clock.now()
             outages = {name: each.fault for name, each in self.connections.items() if each.fault}
-            return [station.present(now, outages, self.zone) for station in stations]
+            return [station.present(now, outages, self.zone, self._ahead) for station in stations]
 
     def current(self) -> list[Issued]:
         return self.present(list(self.stations.values()))

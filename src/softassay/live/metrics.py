@@ -58,7 +58,9 @@ class Meters:
             gauges.set("status", list(QUALITIES.values()).index(view.status), name)
             gauges.set("alarms", len(view.alarms), name)
             gauges.set(
-                "estimate_age_seconds", view.time and (overview.time - view.time).total_seconds(), name
+                "estimate_age_seconds",
+                (overview.time - view.time).total_seconds() if view.time else None,
+                name,
             )
             for target in view.about:
                 estimate = None if view.stale else view.targets[target.name].estimate

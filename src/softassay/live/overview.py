@@ -37,7 +37,7 @@ def overview(engine: Engine) -> Overview:
                 name=name,
                 connected=each.fault is None,
                 since=moment_of(each.since, engine.zone),
-                reason=each.fault and Said.of(each.fault),
+                reason=Said.of(each.fault) if each.fault else None,
             )
             for name, each in engine.connections.items()
         ]

@@ -86,7 +86,8 @@ def refitted(job: Job) -> Sensor:
     with closing(sqlite3.connect(job.store)) as db:
         times, frame = _rows(Record(db, entry.title, None), old, job.since)
         frame, lab_delay = _with_results(frame, times, wiring, LabBook(db))
-    settings = _settings(old) | ({"lab_delay": lab_delay} if lab_delay else {})
+    settings = _settings(old)
+    settings["lab_delay"] = lab_delay or None
     if old.layout.timed:
         settings["time"] = distinct([*frame.columns, "time"])[-1]
         frame.insert_column(0, as_datetime(times + job.offset, old.result.utc).alias(settings["time"]))

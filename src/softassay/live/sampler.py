@@ -197,7 +197,9 @@ class Sampler:
         for held in present.values():
             if held.stands == "one row":
                 held.stands = "no more"
-        doubts = {tag: held.quality for tag, held in present.items() if held.quality != "good"}
+        doubts: dict[str, Quality] = {
+            tag: held.quality for tag, held in present.items() if held.quality != "good"
+        }
         product = state.held.get(wiring.product or "")
         return [
             Row(time, [cells.get(tag) for tag in wiring.tags], doubts, product.value if product else None)

@@ -70,10 +70,10 @@ def start_up(
             runs += station.runs.values()
     fleet.enlist(runs)
     for station in stations.values():
-        if run := station.live:
+        if live := station.live:
             latest = next(Record(store.db, station.name, None).rows(backwards=True), None)
-            if latest and latest[0].header.targets == run.sensor.targets:
-                run.last, run.interruption = latest[0].issued(latest[1]), say("service.restarted")
+            if latest and latest[0].header.targets == live.sensor.targets:
+                live.last, live.interruption = latest[0].issued(latest[1]), say("service.restarted")
             fleet.unassessed[station.name] = None
     return stations, fleet, zone
 

@@ -42,7 +42,7 @@ class Station:
             own.append(say("service.stored_copy", why=self.file_fault))
         return [*self.assessment.alarms, *filter(None, own)]
 
-    def present(self, now: int, outages: Mapping[str, Message], zone: tzinfo | None) -> Issued:
+    def present(self, now: int, outages: Mapping[str, Message], zone: tzinfo | None, ahead: int) -> Issued:
         """The last estimate, with the status that it deserves now. `outages` are by source."""
         run = self.live
         if run is None:
@@ -56,6 +56,9 @@ class Station:
             reasons = [_why_none_yet(run)]
             reasons += [say("service.lost", name=name, why=why) for name, why in outages.items()]
             return replace(blank(run), reasons=tuple(reasons))
+        if run.state.sampler.last_row > now + ahead:
+            ahead_of_us = say("service.clock_went_back", time=spell_time(last.time or 0, zone))
+            return replace(last, status=Status.BAD, reasons=(ahead_of_us,), stale=True)
         is_old = now - run.sampler.as_of > run.wiring.stale_after
         if is_old or (lost and run.interruption):
             silent = [say("service.silent", time=spell_time(last.time or 0, zone))] * is_old

@@ -15,7 +15,8 @@ from softassay.messages import Message
 SCHEMA = 1
 MESSAGES: TypeAdapter[Message] = TypeAdapter(Message)
 _APPLICATION = int.from_bytes(b"sfta")
-_PRUNED_AT_ONCE = 200
+_PAGES_AT_ONCE, _RESULTS_AT_ONCE = 100, 2000
+_AUDIT_ENTRIES = 100_000
 _TABLES = """
 CREATE TABLE journal (seq INTEGER PRIMARY KEY AUTOINCREMENT, event BLOB NOT NULL);
 CREATE TABLE files (digest TEXT PRIMARY KEY, content BLOB NOT NULL);
@@ -151,10 +152,15 @@ class Store:
         return (self._pragma("page_count") - self._pragma("freelist_count")) * self._pragma("page_size")
 
     def prune(self, before: int, limit: int) -> None:
-        """Delete a little of what was stored before that time, or else of the oldest if there is too much."""
-        if self.size() > limit:
-            oldest = "SELECT max(stored) FROM (SELECT stored FROM pages ORDER BY id LIMIT ?)"
-            before = max(before, (self.db.execute(oldest, [_PRUNED_AT_ONCE // 10]).fetchone()[0] or 0) + 1)
-        for table, most in (("pages", _PRUNED_AT_ONCE), ("assays", 20 * _PRUNED_AT_ONCE)):
-            oldest = f"SELECT id FROM {table} ORDER BY id LIMIT {most}"
-            self.db.execute(f"DELETE FROM {table} WHERE id IN ({oldest}) AND stored < ?", [before])
+        """Delete a little of what was stored before that time, and of the oldest while there is too much."""
+        oldest = self.db.execute("SELECT id, stored FROM pages ORDER BY id LIMIT ?", [_PAGES_AT_ONCE])
+        for page, stored in oldest.fetchall():
+            if stored >= before and self.size() <= limit:
+                break
+            self.db.execute("DELETE FROM pages WHERE id = ?", [page])
+            before = max(before, stored)
+        results = "SELECT id FROM assays ORDER BY id LIMIT ?"
+        self.db.execute(
+            f"DELETE FROM assays WHERE id IN ({results}) AND stored < ?", (_RESULTS_AT_ONCE, before)
+        )
+        self.db.execute("DELETE FROM audit WHERE id <= (SELECT max(id) FROM audit) - ?", [_AUDIT_ENTRIES])

@@ -87,7 +87,8 @@ def add_shadow(engine: Engine, station: Station, content: bytes, origin: Message
             raise InputError("service.other_targets", found=wiring.sensor.targets, wanted=live.sensor.targets)
         with engine.fleet.saving([*station.runs.values()], now):
             run = engine.fleet.versions.add(content, wiring, origin, now, engine.zone, live)
-            run.seq, runs = engine.store.last_seq(), station.runs | {"shadow": run}
+            run.seq = engine.store.last_seq()
+            runs: dict[Role, Run] = {**station.runs, "shadow": run}
             engine.fleet.versions.save(run, run.seq)
             engine.fleet.versions.assign(station.name, runs)
             event = say("service.shadowing", number=run.version.number, origin=origin)

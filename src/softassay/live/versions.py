@@ -67,7 +67,7 @@ class Versions:
         zone: tzinfo | None,
         beside: Run | None,
     ) -> Run:
-        """A run without a role yet. It takes over the readings that stand for the run `beside` it."""
+        """A run without a role yet. It takes the standing readings, and any freeze, of the run `beside`."""
         digest = digest_of(content)
         self._db.execute("INSERT OR IGNORE INTO files VALUES (?, ?)", (digest, content))
         entry = wiring.entry.title, digest, now, MESSAGES.dump_json(origin)
@@ -76,7 +76,11 @@ class Versions:
         )
         offset = 0 if wiring.sensor.result.utc else microseconds(moment_of(now, zone).utcoffset())
         state = RunState(offset, deepcopy(beside.state.sampler)) if beside else RunState(offset)
-        return Run(Version(added.lastrowid or 0, digest, now, origin), wiring, state)
+        run = Run(Version(added.lastrowid or 0, digest, now, origin), wiring, state)
+        for target in wiring.sensor.targets:
+            if beside and target in beside.sensor.targets:
+                run.runner.freeze(target, beside.runner.is_frozen(target))
+        return run
 
     def save(self, run: Run, seq: int) -> None:
         state = seq, RUN_STATES.dump_json(run.state), run.runner.dump(), run.version.number

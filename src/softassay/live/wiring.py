@@ -79,7 +79,8 @@ class Wiring:
     def check(self) -> None:
         """Names in the site file must be the file's own. A refitted sensor may have dropped some."""
         place = self.entry.file
-        dropped = [each.name for verdict in self.sensor.result.verdicts for each in verdict.dropped_columns]
+        verdicts = self.sensor.result.verdicts
+        dropped = [str(each.name) for verdict in verdicts for each in verdict.dropped_columns]
         fitted = [name for kind in self.sensor.layout.files for name in kind.columns]
         for name in self.entry.tags:
             resolve(name, [*self.sensor.inputs, *self.labs.values(), *dropped, *fitted], place)

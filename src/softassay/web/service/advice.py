@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from fastapi import APIRouter
+from pydantic import ConfigDict
 
 from softassay import advice
 from softassay.live.upkeep import Conflict, live_run
@@ -14,6 +15,10 @@ from softassay.web.service.common import TheEngine, TheStation
 router = APIRouter(prefix="/sensors/{name}", tags=["advice"])
 
 
+class AdviceRequest(advice.Request):
+    model_config = ConfigDict(defer_build=False)
+
+
 @router.get("/levers")
 def get_levers(station: TheStation) -> list[dict[str, Any]]:
     """The inputs, with their usual ranges and whether advice can move them."""
@@ -21,7 +26,7 @@ def get_levers(station: TheStation) -> list[dict[str, Any]]:
 
 
 @router.post("/advice")
-def post_advice(request: advice.Request, engine: TheEngine, station: TheStation) -> dict[str, Any]:
+def post_advice(request: AdviceRequest, engine: TheEngine, station: TheStation) -> dict[str, Any]:
     """Settings that meet the aims from the present state, as `softassay advise --json` gives them."""
     with engine.lock:
         run, (present,) = live_run(station), engine.present([station])

@@ -1,0 +1,118 @@
+"""The site file and the store, at a first start and at later ones."""
+
+import sqlite3
+from contextlib import closing
+
+import pytest
+from mill import SetClock, codes, mill_table, post, rows_of, service
+
+import softassay
+from softassay.errors import InputError
+from softassay.live.chores import prune, save_some
+from softassay.live.payloads import Batch
+from softassay.live.service import running
+
+ROWS = rows_of(mill_table(60))
+ONE = '[[sensors]]\nfile = "mill.sensor"\n'
+
+
+def refusal(path):
+    with pytest.raises(InputError) as raised, running(path):
+        pass
+    return str(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ('sensor = ["mill.sensor"]', "Did you mean “sensors”"),
+        (f'{ONE}stale_afer = "1h"', "Did you mean “stale_after”"),
+        (f"{ONE}bias = {{gian = 0.2}}", "Did you mean “gain”"),
+        (f"{ONE}bias = {{clamp = {{Sise = 2}}}}", "Did you mean “Size”"),
+        (f'{ONE}tags = {{Fead = "F"}}', "Did you mean “Feed”"),
+        (f'{ONE}tags = {{Feed = "Water"}}', "several columns"),
+        (f"{ONE}every = 60", "with its unit"),
+        (ONE + ONE, "Two sensors"),
+        ('sensors = ["new\\table.sensor"]', "with / rather than"),
+        ('sensors = ["absent.sensor"]', "Cannot read the sensor"),
+        ('sensors = ["mill.sensor"]\nstore = "mill.sensor"', "Cannot open the store"),
+    ],
+)
+def test_a_mistake_in_the_site_file_is_named(site, text, words):
+    assert words in refusal(site(text))
+
+
+def test_a_store_serves_one_service_of_its_own_age(site, tmp_path):
+    with running(site()):
+        assert "Another service" in refusal(site())
+    with closing(sqlite3.connect(tmp_path / "site.db")) as db:
+        db.execute("PRAGMA user_version = 99")
+        assert "newer softassay" in refusal(site())
+        db.execute("PRAGMA application_id = 0")
+        assert "not softassay's store" in refusal(site())
+
+
+def test_the_last_estimate_is_doubted_after_a_restart(site):
+    clock = SetClock()
+    clock.minutes = 59
+    with service(site(), clock) as client:
+        post(client, rows=ROWS[:-1])
+        assert client.get("/sensors/mill").json()["status"] == "good"
+    with service(site(), clock) as client:
+        state = client.get("/sensors/mill").json()
+        assert (state["status"], codes(state["reasons"])) == ("uncertain", ["restarted"])
+        post(client, rows=ROWS[-1:])
+        assert client.get("/sensors/mill").json()["status"] == "good"
+
+
+def test_one_sensors_fault_does_not_stop_the_others(site, tmp_path, mill_file):
+    (tmp_path / "torn.sensor").write_bytes(mill_file.read_bytes()[:500])
+    path = site('sensors = ["torn.sensor", "mill.sensor", {file = "mill.sensor", name = "odd"}]')
+    with service(path) as client:
+        client.engine.stations["odd"].live.runner.push_row = None
+        estimates = post(client, rows=ROWS[:30])["estimates"]
+        assert [each["status"] for each in estimates if each["sensor"] == "mill"][-1] == "good"
+        odd = [codes(each["reasons"]) == ["own_fault"] for each in estimates if each["sensor"] == "odd"]
+        assert odd == [True] * 3 + [False] * 27
+        assert codes(client.get("/sensors/torn").json()["reasons"]) == ["sensor.damaged"]
+        assert client.post("/sensors/torn/refit").status_code == 409
+    (tmp_path / "mill.sensor").unlink()
+    with service(path) as client:
+        assert codes(client.get("/sensors/mill").json()["alarms"]) == ["stored_copy"]
+        assert len(post(client, rows=ROWS[30:31])["estimates"]) == 2
+
+
+def test_what_was_issued_outlives_a_crash_and_a_new_sensor_file(site, tmp_path):
+    path = site()
+    with service(path) as client:
+        issued = [{**each, "stale": False} for each in post(client, rows=ROWS[:40])["estimates"]]
+        client.engine.store.close()
+    other = softassay.fit(
+        mill_table(400, 5, "2024-06-01", feed_gain=3), target="Size", model="linear", effort="quick"
+    )
+    other.save(tmp_path / "mill.sensor")
+    with service(site(f'{ONE}prefix = "L1."')) as client:
+        assert client.get("/sensors/mill/estimates").json() == issued
+        assert [each["role"] for each in client.get("/sensors/mill").json()["versions"]] == [
+            "live",
+            "previous",
+        ]
+        renamed = [{**row, "values": {f"L1.{tag}": v for tag, v in row["values"].items()}} for row in ROWS]
+        assert len(post(client, rows=renamed)["estimates"]) == 20
+
+
+@pytest.mark.parametrize("retention", ['keep = "2d"', 'limit = "1MB"'])
+def test_retention_bounds_the_store(site, retention):
+    clock, sizes = SetClock(), []
+    with running(site(f'sensors = ["mill.sensor"]\n[store]\n{retention}'), clock) as engine:
+        for day in range(1, 17):
+            clock.minutes = 1440 * day
+            table = mill_table(1440, day, f"2025-03-{day:02}").drop("Size")
+            engine.submit(Batch(rows=rows_of(table)), "test")
+            save_some(engine, 1)
+            prune(engine)
+            with engine.lock:
+                sizes.append(engine.store.size())
+                pages = engine.store.db.execute("SELECT count(*) FROM pages").fetchone()[0]
+    assert max(sizes) <= 1_000_000
+    assert pages == 3 if "keep" in retention else 5 < pages < 16
