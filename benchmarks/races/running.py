@@ -40,9 +40,9 @@ def _one_network(options):
     return ours, theirs, onnxruntime.InferenceSession(stored.SerializeToString())
 
 
-def _through_network(options, title, rows, precision, aim, calls):
+def _through_network(options, title, rows, aim, calls):
     ours, theirs, session = _one_network(options)
-    X = np.random.default_rng(options.seed).uniform(-1.7, 1.7, (rows, _INPUTS)).astype(precision)
+    X = np.random.default_rng(options.seed).uniform(-1.7, 1.7, (rows, _INPUTS))
     work = {
         OURS: partial(ours.predict, X),
         "ONNX Runtime": partial(session.run, None, {"x": X.astype(np.float32)}),
@@ -53,15 +53,12 @@ def _through_network(options, title, rows, precision, aim, calls):
 
 
 def row(options):
-    yield _through_network(
-        options, f"One row through a {_INPUTS}-{options.hidden}-1 network", 1, float, 2, 200
-    )
+    yield _through_network(options, f"One row through a {_INPUTS}-{options.hidden}-1 network", 1, 2, 200)
 
 
 def million(options):
     rows = round(1_000_000 * options.scale)
-    yield _through_network(options, f"{rows:,} rows through it, all in 32 bits", rows, np.float32, 1, 1)
-    yield _through_network(options, "The same in 64 bits, beside ONNX Runtime's 32", rows, np.float64, 1, 1)
+    yield _through_network(options, f"{rows:,} rows through it", rows, 1, 1)
 
 
 def sensor(options):

@@ -47,7 +47,15 @@ def test_predicting_loads_no_heavy_library():
     script = """
 import sys, numpy as np
 from softassay.models.networks import NetworkModel
-NetworkModel("tanh", np.ones((2, 3)), np.ones(3), np.ones(3), 0.0).predict(np.ones((1, 2)))
+NetworkModel("tanh", np.ones((2, 3)), np.ones(3), np.ones(3), 0.0).predict(np.ones((5, 2)))
 print(*{"scipy", "sklearn", "numba"} & sys.modules.keys())
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == []
+
+
+def test_plain_arrays_take_a_short_cut_to_the_same_answers(rng):
+    X = 1000 + rng.normal(size=(60, 3))
+    model = models.LMRegressor(3, 0).fit(X, X[:, 0] * X[:, 1])
+    assert model.predict(X[:1]) == pytest.approx(model.predict(X[:2].tolist())[:1], rel=1e-12)
+    with pytest.raises(ValueError, match="infinity"):
+        model.predict(np.array([[1, np.inf, 1]]))

@@ -1,9 +1,8 @@
 """A trained network as plain data."""
 
-import os
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -13,8 +12,8 @@ from softassay.models.networks.activations import TRANSFERS
 from softassay.models.networks.radial import gaussian_activations
 
 # Hidden activations per block: few enough to stay in the processor's cache.
-_BLOCK_CELLS = 65_536
-_BLOCKS_WORTH_THREADS, _MOST_THREADS = 25, 4
+_BLOCK_CELLS = 32_768
+_MANY_ROWS, _MOST_FUSED_INPUTS = 100_000, 24
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,47 +64,40 @@ class NetworkModel:
             raise ValueError(f"expected rows of {self.inputs} inputs, got the shape {X.shape}")
         if self.activation == "gaussian":
             return gaussian_activations(X, self.hidden_weights.T, self.hidden_bias)
-        kind: Any = np.float32 if X.dtype == np.float32 else np.float64
-        # Units by rows, so that the inner loops are long.
-        sums = self.hidden_weights.T.astype(kind, copy=False) @ X.T
-        sums += self.hidden_bias[:, None].astype(kind, copy=False)
-        hidden = (
-            np.tanh(sums, out=sums) if self.activation == "tanh" else TRANSFERS[self.activation].value(sums)
-        )
-        return np.asarray(hidden.T)
+        sums = self.hidden_weights.T @ X.T  # Units by rows, so that the inner loops are long.
+        sums += self.hidden_bias[:, None]
+        return np.asarray(TRANSFERS[self.activation].value(sums).T)
 
     def predict(self, X: Floats) -> Floats:
-        """Many rows of 32-bit floats pass the hidden layer as such, which is over twice as fast."""
-        if X.shape == self._one_row:
-            # With plain floats where it can, since each call of NumPy costs more than all the arithmetic.
-            hidden = np.tanh(X[0].dot(self.hidden_weights) + self.hidden_bias)
-            output = self.offset + self.scale * (float(hidden.dot(self.output_weights)) + self.output_bias)
-            low, high = self.limits
-            return np.array([low if output < low else high if output > high else output])
-        outputs, block = np.empty(len(X)), _BLOCK_CELLS // self.hidden + 1
-
-        def fill(firsts: range) -> None:
-            for first in firsts:
-                self._fill(X[first : first + block], outputs[first : first + block])
-
-        firsts = range(0, max(len(X), 1), block)
-        if len(firsts) < _BLOCKS_WORTH_THREADS:
-            fill(firsts)
+        # For one row NumPy's calls cost more than the arithmetic, and for very many its tanh does.
+        if X.shape[1:] == self._fusable and not 1 < len(X) < _MANY_ROWS:
+            outputs = np.empty(len(X))
+            (_fused().run if len(X) <= 1 else _fused().run_in_threads)(X, self._layers, outputs)
             return outputs
-        threads = min(os.cpu_count() or 1, _MOST_THREADS)
-        with ThreadPoolExecutor(threads) as pool:
-            list(pool.map(fill, (firsts[each::threads] for each in range(threads))))
-        return outputs
+        block = _BLOCK_CELLS // self.hidden + 1
+        if len(X) > block:
+            return np.concatenate([self.predict(X[at : at + block]) for at in range(0, len(X), block)])
+        sums = self.hidden_activations(X).dot(self.output_weights) + self.output_bias
+        outputs = np.asarray(TRANSFERS[self.output_activation].value(sums))
+        if self.scale != 1 or self.offset != 0:
+            outputs = self.offset + self.scale * outputs
+        return outputs.clip(*self.limits)
 
     @cached_property
-    def _one_row(self) -> tuple[int, int] | None:
-        """Its shape, if this is the usual kind of network."""
-        return (1, self.inputs) if (self.activation, self.output_activation) == ("tanh", "linear") else None
+    def _fusable(self) -> tuple[int] | None:
+        """The shape of a row, if the network is of the usual kind. For wider ones BLAS is the quicker."""
+        is_usual = (self.activation, self.output_activation) == ("tanh", "linear")
+        return (self.inputs,) if is_usual and 0 < self.inputs <= _MOST_FUSED_INPUTS else None
 
-    def _fill(self, X: Floats, outputs: Floats) -> None:
-        hidden = self.hidden_activations(X)
-        sums = hidden.dot(self.output_weights.astype(hidden.dtype, copy=False))
-        np.add(sums, np.float64(self.output_bias), out=outputs)
-        if self.output_activation != "linear" or self.scale != 1 or self.offset != 0:
-            outputs[:] = self.offset + self.scale * TRANSFERS[self.output_activation].value(outputs)
-        outputs.clip(*self.limits, out=outputs)
+    @cached_property
+    def _layers(self) -> Floats:
+        layers = np.zeros((self.hidden + 1, self.inputs + 2))
+        layers[:-1] = np.vstack([self.hidden_weights, self.hidden_bias, self.scale * self.output_weights]).T
+        layers[-1, :3] = self.offset + self.scale * self.output_bias, *self.limits
+        return layers
+
+
+@cache
+def _fused() -> Any:
+    """Numba takes long to load, and most callers never need it."""
+    return import_module("softassay.models.networks.fused")
