@@ -72,6 +72,8 @@ _ROLE_SUFFIX = re.compile(
 
 def tidy(name: str) -> str:
     """A name on one line, without padding or invisible marks."""
+    if name.isascii() and name.isprintable() and "'" not in name:  # As nearly every cell is.
+        return name.strip()
     visible = re.sub("[\ufeff\u200b\0]", "", unicodedata.normalize("NFC", name))
     line = " ".join(part.strip() for part in re.split(r"[\r\n\t]+", visible)).strip()
     return re.sub(GUARDED_FORMULA, r"\1", line)

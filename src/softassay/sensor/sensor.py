@@ -165,8 +165,7 @@ class Sensor:
         tables = [oldest_first(table, self.layout.serial) for table in reread(self.layout, data, options)[0]]
         (block, main, _), state = line_up(self.layout, tables), self.start()
         progress(0.5, say("progress.estimating"))
-        for piece in block.pieces(_ROWS_AT_ONCE):
-            self._run(state, piece, np.empty(0, np.int64))
+        self.catch_up(state, block)
         stamps = main.times.stamps if main.times else None
         frame = self.forecaster.after(state.cleaning, state.estimators, stamps, steps, plan, options)
         return same_kind(in_zone(frame, self._zone(options)), data, same_rows=False)
@@ -205,6 +204,11 @@ class Sensor:
         """The causal step itself, on events that are already lined up."""
         state = self.copy(state)
         return state, self._frame(state, block)
+
+    def catch_up(self, state: State, block: Block) -> None:
+        """Take `state` through these events, in place, without the cost of estimating their rows."""
+        for piece in block.pieces(_ROWS_AT_ONCE):
+            self._run(state, piece, np.empty(0, np.int64))
 
     def copy(self, state: State, reserve: bool = False) -> State:
         """One that may be changed in place. With `reserve`, it has room for all that it will come to hold."""
