@@ -6,7 +6,7 @@ import numpy as np
 
 from softassay.arrays import Floats
 
-_MEMORY, _PASSES = 64, 24
+_MEMORY, _PASSES, _PATIENCE = 64, 24, 3
 # In units of the values' spread. The nudge is large enough for trees to feel it.
 _NUDGE, _TOLERANCE = 0.1, 1e-5
 
@@ -25,10 +25,12 @@ def settle(step: Callable[[Floats], Floats], values: Floats, spread: float) -> i
     kernel = echoes[: count // _MEMORY * _MEMORY].reshape(-1, _MEMORY).mean(axis=0)
     length = 2 ** (2 * count).bit_length()
     feedback = 1 - np.fft.rfft(kernel, length)
-    for turn in range(_PASSES + 1):
-        unsettled = ~(np.abs(misses := outputs - values) <= _TOLERANCE * spread)
-        if not unsettled.any() or turn == _PASSES or not np.abs(feedback).min() > 1e-3:
+    worst = [np.inf] * _PATIENCE
+    for _ in range(_PASSES):
+        worst.append(np.abs(misses := outputs - values).max())
+        # It makes no headway where the recursion is unstable.
+        if not _TOLERANCE * spread < worst[-1] < worst[-1 - _PATIENCE] / 2 or not feedback.all():
             break
         values = values + np.fft.irfft(np.fft.rfft(misses, length) / feedback, length)[:count]
         outputs = step(values)
-    return int(np.append(unsettled, True).argmax())
+    return int(np.append(np.abs(outputs - values) <= _TOLERANCE * spread, False).argmin())
