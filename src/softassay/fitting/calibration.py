@@ -1,12 +1,14 @@
 """Setting a trained estimator's blends and intervals from what its members said about other rows."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 
 from softassay.arrays import Floats, Ints
-from softassay.fitting.training import Trained
+from softassay.fitting.merging import merged
+from softassay.fitting.portable import portable_mixes
+from softassay.fitting.study import Study
+from softassay.fitting.training import Record, Trained
 from softassay.models.regression import autocorrelation
 from softassay.sensor.blend import HALF_LIFE, Blend
 from softassay.sensor.combining import Learned, Mode
@@ -22,14 +24,9 @@ _MOST_ERRORS = 3000
 _CONTENTS = ("%", "wt%", "ppm", "g/t", "g/L", "g/l", "mg/L", "mg/l")
 
 
-def calibrated(trained: Trained, said: Mapping[str, Floats], actual: Floats, trust: Floats) -> Estimator:
-    """`said` has each member's out-of-sample estimates of the `actual` assays, oldest first."""
+def calibrated(trained: Trained, record: Record, portable: bool) -> Estimator:
     tracker, members = trained.design.tracker, trained.members
-    # A member with no record has to earn its weight.
-    table = np.column_stack([said.get(member.name, np.full(len(actual), np.nan)) for member in members])
-    table = np.nan_to_num((table - tracker.centre) / tracker.scale)
-    actual = (np.clip(actual, *trained.design.fences) - tracker.centre) / tracker.scale
-
+    table, actual, trust = record.estimates, record.actual, record.trust
     own = [index for index, member in enumerate(members) if member.name not in trained.rivals]
     alone = np.array([index for index in own if not members[index].needs_lab])
     modes = [_mode(trained, alone, table, actual, with_lab=False)]
@@ -52,11 +49,23 @@ def calibrated(trained: Trained, said: Mapping[str, Floats], actual: Floats, tru
             trained.study.target, tracker.centre + tracker.scale * trained.design.y
         ),
     )
+    if portable:
+        estimator = _made_portable(estimator, trained, record)
     if not tracker.lab:
         return estimator
     by_age = pruned(estimator).settled(np.vstack(list(trained.stale_samples))).reshape(len(STALE_BY), -1)
     thrown = np.sqrt(np.mean((by_age - by_age[0]) ** 2, axis=1)) / tracker.scale
     return replace(estimator, stale_errors=np.maximum.accumulate(thrown))
+
+
+def _made_portable(estimator: Estimator, trained: Trained, record: Record) -> Estimator:
+    mixes, study, intervals = portable_mixes(trained, record), trained.study, []
+    for mix in mixes:
+        errors = _with_slack(study, mix.errors, mix.shares, with_lab=mix.bias is not None)
+        intervals.append(
+            Interval.fitted(errors if len(errors) else trained.design.y, study.recipe.level, False)
+        )
+    return merged(estimator, [mix.shares for mix in mixes], intervals, mixes[-1].bias)
 
 
 def _never_negative(target: Target, values: Floats) -> bool:
@@ -81,15 +90,18 @@ def _mode(trained: Trained, members: Ints, table: Floats, actual: Floats, with_l
 
     estimates = table @ blend.weights
     errors = (actual - estimates) / difficulty.of(table, estimates)
-    # The weights were fitted to these very errors, so new ones will be a little larger. Where nothing
-    # will correct it, so will a drift of which the errors have shown only a few swings.
-    slack = (np.count_nonzero(blend.weights > 0.02) - 1) / len(errors)
+    errors = _with_slack(study, errors, blend.weights, with_lab)
+    lag = int(np.median(np.searchsorted(study.pairs.row, study.pairs.arrival) - np.arange(len(study.pairs))))
+    return Mode(blend, difficulty, Interval.fitted(errors, study.recipe.level, with_lab, max(lag, 1)))
+
+
+def _with_slack(study: Study, errors: Floats, weights: Floats, with_lab: bool) -> Floats:
+    """The weights were fitted to these very errors, so new ones will be a little larger. Where nothing
+    will correct it, so will a drift of which the errors have shown only a few swings."""
+    if not len(errors):
+        return errors
+    slack = (np.count_nonzero(weights > 0.02) - 1) / len(errors)
     if study.layout.ordered and not with_lab:
         persistence = np.clip(autocorrelation(errors), 0, 0.99)
         slack += min(6 * persistence / (1 - persistence) / len(errors), 1)
-    lag = int(np.median(np.searchsorted(study.pairs.row, study.pairs.arrival) - np.arange(len(study.pairs))))
-    return Mode(
-        blend,
-        difficulty,
-        Interval.fitted(errors * np.sqrt(1 + slack), study.recipe.level, with_lab, max(lag, 1)),
-    )
+    return errors * np.sqrt(1 + slack)

@@ -40,6 +40,8 @@ def put_forward(bench: Bench) -> None:
             for view in _and_with_lab(bench, bench.lagged):
                 _pls(bench, view)
         case "trees":
+            if bench.recipe.portable:
+                raise InputError("export.portable_trees")
             _trees(bench)
             if bench.has_lab:
                 _boosted(bench, "boosted_change", bench.with_lab(bench.present), bench.results[:1])
@@ -58,6 +60,19 @@ def put_forward_rivals(bench: Bench) -> None:
     for preset, hidden in _PUBLISHED.items():
         _network(bench, preset, _for_network(bench), NetworkSettings(hidden=hidden))
     bench.rivals.update(member.name for member in bench.members[first:])
+
+
+def put_forward_portable(bench: Bench) -> set[str]:
+    """Return the members that never change and are small enough for a control system."""
+    recipe, first = bench.recipe, len(bench.members)
+    if recipe.model in ("auto", "linear") and bench.has_lab and not recipe.direction:
+        for view in map(bench.with_lab, (bench.present, bench.lagged)[: 1 + bench.has_lags]):
+            bench.add_fixed("linear", view, bench.linear(view))
+    # They stay out of the unrestricted sensor, so that the cost is measured against an ordinary fit.
+    bench.rivals.update(member.name for member in bench.members[first:])
+    families = ("mean", "last", "linear", "lm", recipe.model)
+    fixed = (member.name for member in bench.members if not len(member.adaptive))
+    return {name for name in fixed if name.partition("/")[0] in families}
 
 
 def _auto(bench: Bench) -> None:

@@ -7,9 +7,10 @@ import numpy as np
 
 from softassay.arrays import Floats, Ints
 from softassay.fitting.calibration import calibrated
+from softassay.fitting.merging import shares_of
 from softassay.fitting.splits import Fold
 from softassay.fitting.study import Study, fences
-from softassay.fitting.training import Trained
+from softassay.fitting.training import Record, Trained
 from softassay.sensor.estimator import Estimator
 from softassay.sensor.interval import Interval
 from softassay.signals.block import Records
@@ -30,28 +31,39 @@ class Replayed:
     baselines: dict[str, Guesses]
     members: dict[str, Floats]
     trust: Floats
+    fixed: Floats
+    """From the inputs alone, with the weights that fitting gave."""
 
 
 def replay_folds(
-    study: Study, folds: Sequence[Fold], trained: Sequence[Trained]
+    study: Study, folds: Sequence[Fold], trained: Sequence[Trained], unrestricted: bool = False
 ) -> tuple[list[Replayed], list[Estimator]]:
-    """Return what each trial sensor said, and every fold's estimator."""
+    """Return what each trial sensor said, and every fold's estimator. `unrestricted` overrides `portable`."""
     replays: list[Replayed] = []
     estimators = []
     for fold, parts in zip(folds, trained, strict=True):
-        past = joined([replays[teacher] for teacher in fold.teachers], only=fold.train)
-        estimator = calibrated(parts, past.members, study.pairs.value[past.assays], past.trust)
+        past = taught_by(fold, replays)
+        record = Record.of(parts, past.assays, past.members, past.trust)
+        estimator = calibrated(parts, record, study.recipe.portable and not unrestricted)
         estimators.append(estimator)
         if len(fold.test):
             replays.append(_replay(study, fold, estimator, past))
     return replays, estimators
 
 
+def taught_by(fold: Fold, replays: Sequence[Replayed]) -> Replayed:
+    return joined([replays[teacher] for teacher in fold.teachers], only=fold.train)
+
+
+def scored_part(folds: Sequence[Fold], replays: Sequence[Replayed]) -> Replayed:
+    return joined([each for each, fold in zip(replays, folds, strict=False) if fold.scored])
+
+
 def joined(replays: Sequence[Replayed], only: Ints | None = None) -> Replayed:
     """In the order of the assays."""
     none = Guesses(np.empty(0), np.empty(0))
     if not replays:
-        return Replayed(np.empty(0, np.int64), none, {}, {}, np.empty(0))
+        return Replayed(np.empty(0, np.int64), none, {}, {}, np.empty(0), np.empty(0))
     assays = np.concatenate([each.assays for each in replays])
     order = np.argsort(assays, kind="stable")
     order = order if only is None else order[np.isin(assays[order], only)]
@@ -67,6 +79,7 @@ def joined(replays: Sequence[Replayed], only: Ints | None = None) -> Replayed:
         {name: sum((each.baselines[name] for each in replays), none)[order] for name in replays[0].baselines},
         {name: member(name) for name in dict.fromkeys(name for each in replays for name in each.members)},
         np.concatenate([each.trust for each in replays])[order],
+        np.concatenate([each.fixed for each in replays])[order],
     )
 
 
@@ -89,9 +102,10 @@ def _replay(study: Study, fold: Fold, estimator: Estimator, past: Replayed) -> R
     members = {member.name: result.members[at, index] for index, member in enumerate(estimator.members)}
     naive = _naive(study, fold, result.last_assay[at])
     baselines = {name: _with_interval(study, fold, name, estimate, past) for name, estimate in naive.items()}
-    return Replayed(
-        fold.test, Guesses(result.estimate[at], result.half_width[at]), baselines, members, result.trust[at]
-    )
+    fixed = result.members[at] @ shares_of(estimator, estimator.learned.modes[0])
+    fixed = np.maximum(fixed, 0) if estimator.never_negative else fixed
+    guesses = Guesses(result.estimate[at], result.half_width[at])
+    return Replayed(fold.test, guesses, baselines, members, result.trust[at], fixed)
 
 
 def _naive(study: Study, fold: Fold, last_assay: Floats) -> dict[str, Floats]:

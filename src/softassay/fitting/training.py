@@ -1,13 +1,14 @@
 """Fitting one estimator on one fold's training assays."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from softassay.arrays import Floats, Ints
 from softassay.fitting.bench import Bench
-from softassay.fitting.candidates import put_forward, put_forward_rivals
+from softassay.fitting.candidates import put_forward, put_forward_portable, put_forward_rivals
 from softassay.fitting.design import Design
 from softassay.fitting.selection import features_at, selected_design
 from softassay.fitting.splits import Fold
@@ -35,6 +36,8 @@ class Trained:
     """Members that are only there to be compared with."""
     costly: set[str]
     """Members that take long to run."""
+    portable: set[str]
+    """Members that a portable sensor may be made of, if one is asked for."""
     seen: Ints
     descriptions: dict[str, Message]
     trainings: tuple[Training, ...]
@@ -46,6 +49,26 @@ class Trained:
     """The same as they would be without the last `STALE_BY` results."""
 
 
+@dataclass(frozen=True)
+class Record:
+    """Standardised out-of-sample estimates of some of the study's assays, oldest first."""
+
+    assays: Ints
+    estimates: Floats
+    """Assays by members."""
+    actual: Floats
+    trust: Floats
+
+    @classmethod
+    def of(cls, trained: Trained, assays: Ints, said: Mapping[str, Floats], trust: Floats) -> Self:
+        tracker, unheard = trained.design.tracker, np.full(len(assays), np.nan)
+        # A member with no record has to earn its weight.
+        table = np.column_stack([said.get(member.name, unheard) for member in trained.members])
+        actual = np.clip(trained.study.pairs.value[assays], *trained.design.fences)
+        table, actual = ((values - tracker.centre) / tracker.scale for values in (table, actual))
+        return cls(assays, np.nan_to_num(table), actual, trust)
+
+
 def train_fold(study: Study, inputs: Sequence[str], fold: Fold, check: Callable[[], None]) -> Trained:
     train = fold.train
     design = selected_design(study, inputs, train, check)
@@ -55,6 +78,7 @@ def train_fold(study: Study, inputs: Sequence[str], fold: Fold, check: Callable[
     put_forward(bench)
     if fold.scored:
         put_forward_rivals(bench)
+    portable = put_forward_portable(bench) if study.recipe.portable else set()
 
     design = replace(design, tracker=replace(tracker, effects=tracker.scale * _effects(bench)))
     seen = np.unique(
@@ -67,6 +91,7 @@ def train_fold(study: Study, inputs: Sequence[str], fold: Fold, check: Callable[
         study,
         design,
         *parts,
+        portable,
         seen,
         bench.descriptions,
         tuple(bench.trainings),

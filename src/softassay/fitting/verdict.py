@@ -10,6 +10,7 @@ import numpy as np
 from softassay.arrays import Floats
 from softassay.fitting.dataset import Dataset
 from softassay.fitting.explain import influences
+from softassay.fitting.merging import shares_of
 from softassay.fitting.replay import Replayed
 from softassay.fitting.scores import gain, rmse, score
 from softassay.fitting.splits import FOLDS
@@ -20,6 +21,7 @@ from softassay.messages.figures import percent, quantity, spell_clock
 from softassay.recipe.spans import microseconds, rows_of
 from softassay.results import Contender, Dropped, Gain, Influence, Scores, TargetResult, Trace
 from softassay.sensor.estimator import Estimator
+from softassay.sensor.members import Member
 
 _FEW_SCORED = 30
 _SLIGHT, _NO_HELP = 0.1, 0.02
@@ -52,7 +54,8 @@ def assess(
     # A gain that is certain but too small to see is no skill either.
     skill = best_gain.low > 0 and best_gain.value >= 0.01
 
-    leaderboard = _leaderboard(trials, estimator, scored, actual)
+    shares = shares_of(estimator, estimator.learned.modes[-1])
+    board = leaderboard(trials, estimator.members, shares, scored)
     found, lab_share = influences(trained, estimator, own.rmse)
     smoothing = _gain_over_smoothing(study, scored) if skill and study.target.feedback else (1.0, 1.0, 1.0)
     if smoothing[0] < _NO_HELP:
@@ -71,16 +74,22 @@ def assess(
         headline=say(f"verdict.{'only_lab' if only_lab else _standing(skill, best_gain)}", name=name),
         verdict=_verdict(study, own, naive[better], best_gain),
         method=_method(dataset, study, scored),
-        winner=_winner(leaderboard),
+        winner=winner(board),
         assays=len(study.pairs),
         sensor=own,
         last_lab_value=naive.get("last_lab_value"),
         mean=naive["mean"],
         gain=best_gain,
         trace=Trace(
-            study.stamps[scored.assays], actual, sensor.estimate, low, high, scored.baselines[better].estimate
+            study.stamps[scored.assays],
+            actual,
+            sensor.estimate,
+            low,
+            high,
+            scored.baselines[better].estimate,
+            scored.fixed,
         ),
-        leaderboard=leaderboard,
+        leaderboard=board,
         influences=found,
         lab_history_share=lab_share,
         trainings=trained.trainings,
@@ -140,15 +149,15 @@ def _method(dataset: Dataset, study: Study, scored: Replayed) -> Message:
     return say(code, first=first, last=last, lab=lab, **counts)
 
 
-def _leaderboard(
-    trials: Sequence[Trained], estimator: Estimator, scored: Replayed, actual: Floats
+def leaderboard(
+    trials: Sequence[Trained], members: Sequence[Member], shares: Floats, scored: Replayed
 ) -> tuple[Contender, ...]:
     """Each model once, with the kind of lab feedback that suited it best and the weight of all its kinds."""
     descriptions = {name: words for trial in trials for name, words in trial.descriptions.items()}
-    blend, weights = estimator.learned.modes[-1].blend, defaultdict[str, float](float)
-    for index, weight in zip(blend.members, blend.weights.tolist(), strict=True):
-        weights[_model_of(estimator.members[index].name)] += weight
-    errors = {name: rmse(estimates - actual) for name, estimates in scored.members.items()}
+    actual, weights = trials[-1].study.pairs.value[scored.assays], defaultdict[str, float](float)
+    for member, share in zip(members, shares.tolist(), strict=True):
+        weights[_model_of(member.name)] += share
+    errors = {name: rmse(said - actual) for name, said in scored.members.items() if name in descriptions}
     board: dict[str, Contender] = {}
     for name in sorted((name for name in errors if np.isfinite(errors[name])), key=errors.__getitem__):
         model = _model_of(name)
@@ -161,9 +170,9 @@ def _model_of(member: str) -> str:
     return member.rpartition("/")[0].partition("+")[0]
 
 
-def _winner(leaderboard: Sequence[Contender]) -> Message:
-    heaviest = max(leaderboard, key=lambda contender: contender.weight)
-    count = sum(contender.weight >= 0.01 for contender in leaderboard)
+def winner(board: Sequence[Contender]) -> Message:
+    heaviest = max(board, key=lambda contender: contender.weight)
+    count = sum(contender.weight >= 0.01 for contender in board)
     code = "verdict.blend" if count > 1 else "verdict.single"
     return say(code, model=heaviest.description, count=count, share=percent(heaviest.weight))
 

@@ -9,17 +9,24 @@ from softassay.fitting.comparisons import start_errors, start_scores, tested_tra
 from softassay.fitting.f_test import Term
 from softassay.fitting.horizons import rhythm
 from softassay.fitting.orders import Orders
+from softassay.fitting.portable import portable_mixes
+from softassay.fitting.replay import replay_folds, scored_part, taught_by
+from softassay.fitting.scores import gain, rmse
 from softassay.fitting.splits import Fold
 from softassay.fitting.study import Study
-from softassay.fitting.training import Trained
+from softassay.fitting.training import Record, Trained
+from softassay.fitting.verdict import leaderboard, winner
 from softassay.messages import Message, say
-from softassay.results import LagTest, TargetResult
+from softassay.messages.figures import percent, quantity
+from softassay.results import LagTest, PortableCost, TargetResult
 
 
 def with_workings(result: TargetResult, folds: Sequence[Fold], trained: Sequence[Trained]) -> TargetResult:
     study, design = trained[-1].study, trained[-1].design
     scored = [(each, fold) for each, fold in zip(trained, folds, strict=True) if fold.scored]
     result = replace(result, selection=design.selection)
+    if study.recipe.portable:
+        result = _with_portable_cost(result, folds, trained)
     if design.orders:
         result = _with_lag_tests(result, study, design.orders)
     if study.recipe.model == "bp":
@@ -28,6 +35,33 @@ def with_workings(result: TargetResult, folds: Sequence[Fold], trained: Sequence
         tolerances = [hit.tolerance for hit in result.sensor.hits]
         result = replace(result, starts=start_scores([start_errors(*each) for each in scored], tolerances))
     return result
+
+
+def _with_portable_cost(
+    result: TargetResult, folds: Sequence[Fold], trained: Sequence[Trained]
+) -> TargetResult:
+    """The same trials are replayed once more, blended and learning as they would without the limit."""
+    final, study, trace = trained[-1], trained[-1].study, result.trace
+    replays = replay_folds(study, folds, trained, unrestricted=True)[0]
+    scored, past = scored_part(folds, replays), taught_by(folds[-1], replays)
+    errors = scored.sensor.estimate - trace.actual
+    extra, high, low = (-each for each in gain(trace.estimate - trace.actual, errors, study.layout.ordered))
+    cost = PortableCost(result.sensor.rmse, rmse(errors), extra, low, high)
+    note = say(
+        "export.portable_costs" if extra >= 0.005 else "export.portable_is_free",
+        error=quantity(cost.rmse, result.unit),
+        unrestricted=quantity(cost.unrestricted_rmse, result.unit),
+        extra=percent(extra),
+        low=percent(low),
+        high=percent(high),
+    )
+    # The sensor has merged its members, so their shares are worked out again.
+    shares = portable_mixes(final, Record.of(final, past.assays, past.members, past.trust))[-1].shares
+    rigid = {name: said for name, said in scored.members.items() if name.endswith(("/fixed", "_bias"))}
+    board = leaderboard(trained, final.members, shares, replace(scored, members=rigid))
+    return replace(
+        result, portable=cost, notes=(note, *result.notes), leaderboard=board, winner=winner(board)
+    )
 
 
 def _with_lag_tests(result: TargetResult, study: Study, orders: Orders) -> TargetResult:

@@ -1,5 +1,6 @@
 """What fitting found. The terminal, JSON and the report show these, and work out nothing themselves."""
 
+from softassay.results.export import Difference, Export, PortableCost
 from softassay.results.fit import FitResult, SourceResult, TargetResult
 from softassay.results.grades import GradeResult, Recognition
 from softassay.results.scores import Gain, Hit, Horizon, Scores, StartScores, Trace
@@ -8,7 +9,9 @@ from softassay.results.workings import Contender, Dropped, Influence, LagTest, S
 
 __all__ = [
     "Contender",
+    "Difference",
     "Dropped",
+    "Export",
     "FitResult",
     "Gain",
     "GradeResult",
@@ -16,6 +19,7 @@ __all__ = [
     "Horizon",
     "Influence",
     "LagTest",
+    "PortableCost",
     "Recognition",
     "Scores",
     "SelectionStep",

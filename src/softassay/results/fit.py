@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from softassay.messages import Message
+from softassay.results.export import PortableCost
 from softassay.results.grades import GradeResult
 from softassay.results.scores import Gain, Horizon, Scores, StartScores, Trace
 from softassay.results.workings import Contender, Dropped, Influence, LagTest, SelectionStep, Training
@@ -46,6 +47,7 @@ class TargetResult:
     selection: tuple[SelectionStep, ...] = ()
     horizons: tuple[Horizon, ...] = ()
     starts: tuple[StartScores, ...] = ()
+    portable: PortableCost | None = None
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,9 @@
 """How close the estimates and forecasts came to the lab."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
+
+import numpy as np
 
 from softassay.arrays import Floats, Ints
 
@@ -48,6 +50,8 @@ class Trace:
     high: Floats
     baseline: Floats
     """The better naive baseline."""
+    fixed: Floats = field(default_factory=lambda: np.empty(0))
+    """From the inputs alone, without anything learned in service: what an ONNX export would have said."""
 
 
 @dataclass(frozen=True)

@@ -57,7 +57,7 @@ class Training:
 class Dropped:
     """A column, or a lab result, that was not used."""
 
-    name: str
+    name: str | Message
     reason: Message
 
 

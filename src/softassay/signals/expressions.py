@@ -4,6 +4,7 @@ import ast
 import functools
 import re
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -50,6 +51,17 @@ _SIGNS = str.maketrans(
 Levels = Mapping[str, tuple[str, ...]]
 
 
+@dataclass(frozen=True)
+class Operation:
+    name: str
+    """A function of formulas, such as "sqrt", or Python's name for an operator, such as "Add" or "IfExp"."""
+    operands: tuple["Term", ...]
+
+
+Term = float | str | Operation
+"""A string names a column."""
+
+
 class Expression:
     """A missing operand makes the result missing. A condition is 1 where it holds and 0 where it does not."""
 
@@ -77,6 +89,39 @@ class Expression:
         with np.errstate(all="ignore"):
             values = np.broadcast_to(self._value(self._tree, columns, levels, 0), rows)
         return np.where(np.isfinite(values), values, np.nan)
+
+    @property
+    def finds_peak(self) -> bool:
+        return any(isinstance(node, ast.Name) and node.id in PEAK_FUNCTIONS for node in ast.walk(self._tree))
+
+    def term(self, levels: Levels, node: ast.expr | None = None) -> Term:
+        """As operations on at most three operands, for translation. It must not find a peak."""
+
+        def of(*nodes: ast.expr) -> tuple[Term, ...]:
+            return tuple(self.term(levels, each) for each in nodes)
+
+        match node := node or self._tree:
+            case ast.Constant(int(number) | float(number)):
+                return float(number)
+            case ast.Name():
+                return self._name(node)
+            case ast.BinOp(left, operator, right):
+                return _applied(operator, *of(left, right))
+            case ast.UnaryOp(unary, only):
+                return of(only)[0] if isinstance(unary, ast.UAdd) else _applied(unary, *of(only))
+            case ast.BoolOp(joiner, terms):
+                return _chained(type(joiner).__name__, of(*terms))
+            case ast.Compare(ast.Name() as left, [test], [ast.Constant(str(level))]):
+                return _applied(test, *of(left), float(self._code(self._name(left), level, levels)))
+            case ast.Compare(left, tests, others):
+                return _chained("And", tuple(map(_applied, tests, of(left, *others), of(*others))))
+            case ast.IfExp(condition, then, otherwise):
+                return _applied(node, *of(condition, then, otherwise))
+            case ast.Call(ast.Name(function), [only]) if function in _OF_ONE:
+                return Operation(function, of(only))
+            case ast.Call(ast.Name(function), arguments) if function in _OF_SEVERAL:
+                return _chained(function, of(*arguments))
+        raise self._refusal()
 
     def _as_python(self, token: re.Match[str]) -> str:
         if name := _column(token):
@@ -144,6 +189,14 @@ class Expression:
         return InputError(
             "signals.bad_formula", formula=self.text, functions=[*_OF_ONE, *_OF_SEVERAL, *PEAK_FUNCTIONS]
         )
+
+
+def _applied(operator: ast.AST, *operands: Term) -> Term:
+    return Operation(type(operator).__name__, operands)
+
+
+def _chained(name: str, terms: tuple[Term, ...]) -> Term:
+    return functools.reduce(lambda left, right: Operation(name, (left, right)), terms)
 
 
 def _plain_signs(text: str) -> str:
