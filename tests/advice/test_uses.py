@@ -28,14 +28,30 @@ def test_a_held_set_point_does_about_what_was_expected(plant):
     assert scores["reached"] >= 0.75 and 0.7 < scores["true / expected change"] < 1.4
 
 
-def test_the_cheapest_vanadium(shared):
+@pytest.fixture
+def alloying(shared):
+    def last_heat(target):
+        recipe = tomllib.loads((EXAMPLES / "alloying.toml").read_text(encoding="utf-8"))
+        heats = shared / "plants" / "alloying" / recipe.pop("files")[0]
+        sensor = softassay.fit(heats, **recipe | {"target": target, "model": "linear", "effort": "quick"})
+        return Situation.at_end_of(sensor, heats)
+
+    return last_heat
+
+
+def test_manganese_is_not_cut_because_its_effect_hardly_shows(alloying):
+    prices = {"锰硅合金FeMn64Si27": 8.15, "锰硅合金FeMn68Si18": 8.15}
+    request = Request.checked(move=dict.fromkeys(prices, "0:2000"), aim={"连铸正样Mn": "0.012:"}, cost=prices)
+    advice = recommend(alloying("连铸正样Mn"), request)
+    assert advice.reached and sum(advice.settings.values()) > 1450
+
+
+def test_the_cheapest_vanadium(alloying):
     """At the contest's prices, ferrovanadium is cheaper for each kg of vanadium than its nitride."""
-    recipe = tomllib.loads((EXAMPLES / "alloying.toml").read_text(encoding="utf-8"))
-    heats, target = shared / "plants" / "alloying" / recipe.pop("files")[0], "连铸正样V_val"
-    sensor = softassay.fit(heats, **recipe | {"target": target, "model": "linear", "effort": "quick"})
+    target = "连铸正样V_val"
     prices = {"氮化钒铁FeV55N11-A": 350, "钒氮合金(进口)": 350, "钒铁(FeV50-B) (2)": 205}
     request = Request.checked(move=dict.fromkeys(prices, "0:100:1"), aim={target: "0.025:0.04"}, cost=prices)
-    advice = recommend(Situation.at_end_of(sensor, heats), request)
+    advice = recommend(alloying(target), request)
     assert advice.reached and advice.supported and advice.cost < advice.unmoved_cost
     assert advice.expected[target].low > 0.0245
     assert all(value % 1 == 0 for value in advice.settings.values())

@@ -52,14 +52,15 @@ def recommend(situation: Situation, request: Request) -> Advice:
     sensor, brief = situation.sensor, Brief.of(situation.sensor, request)
     if situation.cleaned.down[0]:
         raise InputError("advice.down")
-    effective = [name for name in brief.moves if effects(sensor, name, brief.targets)]
-    active = [*effective, *sorted(followers(sensor, effective, [*brief.moves], brief.targets) - {*effective})]
     start = _starting_point(situation, brief)
+    response = Response(situation, steps_ahead(situation, [*brief.moves], brief.targets, request.horizon))
+    unmoved = response.of(start, range(len(sensor.targets)))
+    now, goals = _judged(sensor, brief, [unmoved[at] for at in brief.targets])
+    active = _active(sensor, brief, only_saving=not goals.pull.any() and bool(goals.reached(now).all()))
     allowed = {
         name: situation.readings[name] is not None and move.ends[0] <= start[name] <= move.ends[1]
         for name, move in brief.moves.items()
     }
-    # An input that shows no effect is only brought within its limits: to cut it would look like a saving.
     idle = {
         name: value if allowed[name] else brief.dials[name].snapped(value)
         for name, value in start.items()
@@ -68,23 +69,35 @@ def recommend(situation: Situation, request: Request) -> Advice:
     footing = Footing.of(situation, active, brief.targets, idle)
     if footing.foreign:
         raise InputError("advice.foreign", names=footing.strange)
-    response = Response(situation, steps_ahead(situation, active, brief.targets, request.horizon))
-    unmoved = response.of(start, range(len(sensor.targets)))
-    present = np.array([start[name] for name in active])
     space = Space(
-        [brief.dials[name] for name in active],
-        footing.territories,
-        present,
-        np.array([allowed[name] for name in active]),
-        np.array([brief.prices.get(name, 0.0) * (name in effective) for name in active]),
+        dials=[brief.dials[name] for name in active],
+        territories=footing.territories,
+        start=np.array([start[name] for name in active]),
+        may_stay=np.array([allowed[name] for name in active]),
+        prices=np.array([brief.prices.get(name, 0.0) for name in active]),
     )
-    before = _judged(sensor, brief, [unmoved[at] for at in brief.targets])
-    point = _best(response, brief, space, idle, before) if active else present
+    point = _best(response, brief, space, idle, now, goals).tolist() if active else []
 
-    found = prospect(response, footing, dict(zip(active, point.tolist(), strict=True)), idle, unmoved)
+    found = prospect(response, footing, dict(zip(active, point, strict=True)), idle, unmoved)
     if faults := [note for note in found.notes if note.code == "advice.bad"]:
         raise InputError("advice.bad_readings", **faults[0].params)
-    return worded(situation, brief, found, start, idle, before[1])
+    return worded(situation, brief, found, start, idle, goals)
+
+
+def _active(sensor: Sensor, brief: Brief, only_saving: bool) -> list[str]:
+    """The inputs to search over. The others are only brought within their limits.
+
+    To cut an input whose effect is faint looks like a free saving, but operators who dose it well leave
+    just such a faint trace.
+    """
+    clear_only = only_saving and bool(brief.prices)
+    effective = [
+        name
+        for name in brief.moves
+        if any(each.direction != "none" or not clear_only for each in effects(sensor, name, brief.targets))
+    ]
+    following = followers(sensor, effective, [*brief.moves], brief.targets)
+    return [name for name in brief.moves if name in effective or name in following]
 
 
 def _starting_point(situation: Situation, brief: Brief) -> dict[str, float]:
@@ -112,9 +125,10 @@ def _best(
     brief: Brief,
     space: Space,
     idle: Mapping[str, float],
-    before: tuple[Floats, Goals],
+    now: Floats,
+    goals: Goals,
 ) -> Floats:
-    (now, goals), names, may_stay = before, [dial.name for dial in space.dials], space.may_stay.all()
+    names, may_stay = [dial.name for dial in space.dials], space.may_stay.all()
     if may_stay and goals.met(now) and not goals.pull.any() and not space.prices.any():
         return space.start
 

@@ -19,7 +19,7 @@ _PRECEDENTS = 200
 _CORRECTIONS = 3
 _ROUNDINGS, _FINE_STEP = 4, 0.1
 # In half-widths of the interval.
-_AS_GOOD, _TRADED = 0.012, 0.1
+_PLAY, _AS_GOOD, _TRADED = 2e-4, 0.012, 0.1
 _RELUCTANCE = 0.01
 """The merit that a move of 1 must bring, so that an input stays put where the response is flat."""
 _INSIDE = 0.01
@@ -79,7 +79,7 @@ class _Problem:
         if bounded:
             found.append(self._minimise(lambda _, y: goals.miss(y) ** 2, point, held))
         estimates = self.surface(self.best_of(np.array(found))[None])[0]
-        slack = np.outer([-1, 1], _AS_GOOD / 4 * goals.unit)
+        slack = np.outer([-1, 1], _PLAY * goals.unit)
         band = (
             np.array([np.minimum(goals.inner[0], estimates), np.maximum(goals.inner[1], estimates)]) + slack
         )

@@ -17,8 +17,6 @@ from softassay.signals.lineup import line_up
 from softassay.signals.order import oldest_first
 from softassay.signals.reread import reread
 
-_ROWS_AT_ONCE = 1024
-
 
 @dataclass(frozen=True, eq=False)
 class Situation:
@@ -40,11 +38,11 @@ class Situation:
         absent = [name for name in unset if not any(find_name(name, names_in(each)) for each in tables)]
         tables[0] = replace(tables[0], empty_columns=(*tables[0].empty_columns, *absent))
         block = line_up(layout, [oldest_first(table, layout.serial) for table in tables])[0]
-        *earlier, last = block.pieces(_ROWS_AT_ONCE, also_at=len(block.clock) - 1)
+        *earlier, last = block.pieces(len(block.clock), also_at=len(block.clock) - 1)
         state = sensor.start()
         # Independent rows tell nothing about each other.
         for piece in earlier if layout.ordered else ():
-            sensor._run(state, piece, np.empty(0, np.int64))
+            sensor.catch_up(state, piece)
         return cls(sensor, state, last, logged=True)
 
     @cached_property
