@@ -101,3 +101,20 @@ def test_a_diverged_training_curve_is_still_valid_json():
 def test_long_names_are_cut_by_the_room_they_take():
     assert literal("abcdefgh", 6) == "abcde…"
     assert literal("烧结矿转鼓指数", 6) == "烧结…"
+
+
+@pytest.mark.parametrize(
+    ("utc", "zone", "title", "shown"),
+    [
+        (True, "Europe/Berlin", "Time (Europe/Berlin)", ["01:30", "03:30"]),
+        (True, None, "Time (UTC)", ["00:30", "01:30"]),
+        (False, "Europe/Berlin", "", ["00:30", "01:30"]),
+    ],
+)
+def test_times_are_drawn_in_the_stated_zone_across_a_change_of_clocks(utc, zone, title, shown):
+    clock = np.array(["2026-03-29T00:30", "2026-03-29T01:30"], "datetime64[us]").astype(np.int64)
+    target = examples.target(trace=examples.trace(2, clock))
+    result = examples.result(target, timed=True, utc=utc)
+    for chart in (accuracy.estimates(result, target, zone), accuracy.errors(result, target, zone)):
+        assert chart["data"][-1]["x"] == [f"2026-03-29T{time}" for time in shown]
+        assert chart["layout"]["xaxis"]["title"]["text"] == title

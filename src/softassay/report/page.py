@@ -13,7 +13,7 @@ from markupsafe import Markup
 from softassay.files import replacing
 from softassay.messages import say
 from softassay.messages.figures import figure, percent, quantity
-from softassay.report.charts.style import CONFIG
+from softassay.report.charts.style import worded_config
 from softassay.report.wording import grade_name, reading, sentence, with_unit, within, words
 
 # Markup, and text that is run or copied. All else has been escaped, so holds no angle brackets.
@@ -56,7 +56,7 @@ def _environment() -> Environment:
         "with_unit": with_unit,
         "within": within,
         "grade_name": grade_name,
-        "chart_config": CONFIG,
+        "chart_config": worded_config,
         "page_css": _asset("page.css"),
         "page_js": _asset("page.js"),
         "plotly_js": _plotly_js(),

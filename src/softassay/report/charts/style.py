@@ -5,6 +5,8 @@ from itertools import accumulate
 from typing import Any
 from unicodedata import east_asian_width
 
+from softassay.messages import say
+
 Part = dict[str, Any]
 """A trace, an axis or any other piece of a Plotly figure."""
 Chart = dict[str, Any]
@@ -30,7 +32,14 @@ CONFIG = {
     "toImageButtonOptions": {"scale": 2, "filename": "chart"},
 }
 
+_BUTTONS = {"Zoom": "zoom", "Pan": "pan", "Reset axes": "reset_axes", "Download plot as a PNG": "download"}
 _DAY_MS = 86_400_000
+
+
+def worded_config() -> dict[str, Any]:
+    """`CONFIG`, with the buttons named in the present language."""
+    names = {english: str(say(f"report.button_{key}")) for english, key in _BUTTONS.items()}
+    return CONFIG | {"locale": "own", "locales": {"own": {"dictionary": names}}}
 
 
 def literal(text: str, width: int = 60) -> str:
