@@ -57,7 +57,7 @@ def _with_portable_cost(
     )
     # The sensor has merged its members, so their shares are worked out again.
     shares = portable_mixes(final, Record.of(final, past.assays, past.members, past.trust))[-1].shares
-    rigid = {name: said for name, said in scored.members.items() if name.endswith(("/fixed", "_bias"))}
+    rigid = {name: said for name, said in scored.members.items() if name.endswith("/fixed")}
     board = leaderboard(trained, final.members, shares, replace(scored, members=rigid))
     return replace(
         result, portable=cost, notes=(note, *result.notes), leaderboard=board, winner=winner(board)
