@@ -72,9 +72,9 @@ def test_steady_tags_stand_while_their_subscription_does(site):
         engine.connection("plc", None)
         pass_time(client, clock, 15)
         assert minutes_of(client) == list(range(11))
-        moved = {"Feed": 51, "Water": 21, "Ore": "soft"}
-        engine.submit(Batch(readings=readings(moved)), "plc", subscribed=True)
-        assert client.get("/sensors/mill").json()["status"] != "bad"
+        engine.submit(Batch(readings=readings(STEADY)), "plc", subscribed=True)
+        back = client.get("/sensors/mill").json()
+        assert not back["stale"] and not {"lost", "was_lost"} & {*codes(back["reasons"])}
         assert told[-1].time == START_INSTANT + 15 * MINUTE and not told[-1].stale
 
 

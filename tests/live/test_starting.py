@@ -32,6 +32,8 @@ def refusal(path):
         (f'{ONE}tags = {{Fead = "F"}}', "Did you mean “Feed”"),
         (f'{ONE}tags = {{Feed = "Water"}}', "several columns"),
         (f"{ONE}every = 60", "with its unit"),
+        (f"{ONE}colour = 1", "not a setting of a site"),
+        ("sensors = [mill.sensor]", "The site file"),
         (ONE + ONE, "Two sensors"),
         ('sensors = ["new\\table.sensor"]', "with / rather than"),
         ('sensors = ["absent.sensor"]', "Cannot read the sensor"),

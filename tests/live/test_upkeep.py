@@ -11,7 +11,11 @@ from softassay.live.accuracy import drift_alarms
 def test_rolling_error_is_that_of_the_estimates_issued(site):
     table = mill_table(400)
     with service(site()) as client:
-        estimates = post(client, rows=rows_of(table))["estimates"]
+        post(
+            client, rows=rows_of(mill_table(600).select("time", Size=table["Size"].extend_constant(100, 200)))
+        )
+        assert client.get("/sensors/mill").json()["about"][0]["accuracy"]["count"] == 0
+        estimates = post(client, rows=rows_of(table.drop("Size")))["estimates"]
         state = client.get("/sensors/mill").json()
     errors = np.array([each["targets"]["Size"]["estimate"] for each in estimates]) - table["Size"].to_numpy()
     errors, accuracy = errors[~np.isnan(errors)][-30:], state["about"][0]["accuracy"]

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import compress, islice
 
 import numpy as np
 
@@ -15,13 +15,13 @@ from softassay.live.run import Run
 from softassay.live.views import Accuracy
 from softassay.messages import Message, say
 from softassay.results import Status
+from softassay.signals.cleaning import screened
 
 WINDOW = 30
 _FEWEST = 8
 _CHANCE = 0.001
 """Alarms are checked at every result, so each must be far too unlikely for chance."""
 _WORSE = 1.5
-_NOT_SCORED = ("rejected", "withdrawn")
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,18 @@ class Finder:
 
 
 def to_score(run: Run, book: LabBook, tag: str) -> list[LabResult]:
-    return [result for result in book.latest(tag, WINDOW) if run.fate(result) not in _NOT_SCORED]
+    """The latest results, apart from those that are withdrawn, codes such as -999, or beyond the limits."""
+    wiring = run.wiring
+    reached = (
+        run.state.sampler.last_row
+        + wiring.shift
+        + wiring.timing(tag).horizon
+        + (wiring.step or wiring.stale_after)
+        - 1
+    )
+    results = [result for result in book.latest(tag, WINDOW, end=reached) if not result.withdrawn]
+    values = screened(np.array([result.value for result in results], float), wiring.targets[tag].bounds)
+    return list(compress(results, ~np.isnan(values)))
 
 
 def accuracy_of(run: Run, target: str, pairs: Sequence[Pair]) -> Accuracy:

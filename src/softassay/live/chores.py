@@ -18,7 +18,7 @@ from softassay.messages import Message, say
 from softassay.recipe.spans import microseconds
 
 _log = logging.getLogger(__name__)
-_BEAT = 0.05
+_BEAT, _STALL_BEATS = 0.05, 5
 _SAVING_ALL = 100
 """Seconds in which every run gets its turn, if all are due to be saved at once."""
 _ASSESSING = 0.02
@@ -39,7 +39,7 @@ def doing_chores(engine: Engine) -> Iterator[None]:
 
 def _work(engine: Engine, stop: threading.Event) -> None:
     beats_apart: list[tuple[int, Callable[[], None]]] = [
-        (1, engine.tick),
+        (1, _Timekeeper(engine).tick),
         (5, partial(save_some, engine, 5 * _BEAT / _SAVING_ALL)),
         (7, partial(assess_some, engine)),
         (41, partial(prune, engine)),
@@ -54,6 +54,23 @@ def _work(engine: Engine, stop: threading.Event) -> None:
                     chore()
             except Exception:
                 _log.exception("%s", say("service.own_fault"))
+
+
+class _Timekeeper:
+    """After the process has stalled, the connectors first get a moment to hand in what came meanwhile."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine, self._last, self._beats_to_wait = engine, time.monotonic(), 0
+
+    def tick(self) -> None:
+        with self._engine.lock:
+            if self._beats_to_wait:
+                self._beats_to_wait -= 1
+            elif time.monotonic() - self._last > _STALL_BEATS * _BEAT:
+                self._beats_to_wait = _STALL_BEATS
+            if not self._beats_to_wait:
+                self._engine.tick()
+            self._last = time.monotonic()
 
 
 def save_some(engine: Engine, share: float) -> None:

@@ -48,7 +48,9 @@ class Fleet:
             if run.is_live:
                 made.append((run, issued))
                 late += passed_over
-                if results:
+                run.newest_result = max([run.newest_result, *(result.sampled for result in results)])
+                # A result that came ahead of its row can be compared only now.
+                if results or (issued and (issued[0].time or 0) <= run.newest_result):
                     self.unassessed[run.name] = None
         return made, late
 

@@ -1,35 +1,36 @@
 """What senders give the service, the same over every connection."""
 
-from contextlib import suppress
 from datetime import datetime
 from typing import Annotated, Any, Literal
 from unicodedata import normalize
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StrictBool, TypeAdapter
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictBool, TypeAdapter
 
+from softassay.messages import say
 from softassay.recipe.values import Moment
 
 MOST_ROWS, MOST_READINGS, MOST_ASSAYS = 5_000, 50_000, 5_000
 MOST_VALUES = 250_000
 """In the rows of one batch. All other estimates wait while it is worked through."""
 _TYPED_TIME: TypeAdapter[datetime] = TypeAdapter(Moment)
+_PLAIN_TIME = TypeAdapter(datetime)
 
 
-def _as_typed(given: Any) -> Any:
-    """Such as 2026/3/1 8:00. What is left, such as a number of seconds, is for Pydantic."""
-    if isinstance(given, str):
-        with suppress(ValueError):
-            return _TYPED_TIME.validate_python(normalize("NFKC", given)[:60])
-    return given
-
-
-def _of_our_age(moment: datetime) -> datetime:
+def _time_of(given: Any) -> datetime:
+    """Text as it is typed, such as 2026/3/1 8:00, or seconds or milliseconds since 1970."""
+    try:
+        if isinstance(given, str):
+            moment = _TYPED_TIME.validate_python(normalize("NFKC", given[:60]))
+        else:
+            moment = _PLAIN_TIME.validate_python(given)
+    except ValueError:
+        moment = datetime.min
     if not 1970 <= moment.year < 2200:
-        raise ValueError("the year must lie between 1970 and 2199")
+        raise ValueError(say("service.not_a_time"))
     return moment
 
 
-Time = Annotated[datetime, BeforeValidator(_as_typed), AfterValidator(_of_our_age)]
+Time = Annotated[datetime, BeforeValidator(_time_of)]
 Name = Annotated[str, Field(min_length=1, max_length=300)]
 Value = StrictBool | float | Annotated[str, Field(max_length=300)] | None
 Quality = Literal["good", "uncertain", "bad"]

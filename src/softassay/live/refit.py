@@ -86,7 +86,7 @@ def refitted(job: Job) -> Sensor:
     with closing(sqlite3.connect(job.store)) as db:
         times, frame = _rows(Record(db, entry.title, None), old, job.since)
         frame, lab_delay = _with_results(frame, times, wiring, LabBook(db))
-    settings = _settings(old)
+    settings = _settings(old, frame)
     settings["lab_delay"] = lab_delay or None
     if old.layout.timed:
         settings["time"] = distinct([*frame.columns, "time"])[-1]
@@ -145,7 +145,7 @@ def _with_results(
     return frame, timedelta(microseconds=int(np.quantile(delays, 0.9, method="higher")))
 
 
-def _settings(old: Sensor) -> dict[str, Any]:
+def _settings(old: Sensor, frame: pl.DataFrame) -> dict[str, Any]:
     inputs = [*dict.fromkeys(name for estimator in old.estimators for name in estimator.inputs)]
     known = [*old.inputs, *inputs, *old.targets]
     settings = {name: old.settings[name] for name in _KEPT if name in old.settings}
@@ -153,7 +153,16 @@ def _settings(old: Sensor) -> dict[str, Any]:
         settings[name] = {
             column: rule for column, rule in old.settings.get(name, {}).items() if lookup(column, known)
         }
-    columns = {"target": old.targets, "inputs": inputs, "text_columns": tuple(old.layout.levels)}
+    # An input that was insisted on must still be left out if it has not moved since.
+    insisted = {lookup(name, inputs) for name in (*old.recipe.inputs, *old.recipe.keep)}
+    keep = [name for name in old.inputs if name in insisted and frame[name].drop_nulls().n_unique() > 1]
+    ignore = [name for name in (*old.inputs, *old.layout.formulas) if name not in inputs]
+    columns = {
+        "target": old.targets,
+        "keep": keep,
+        "ignore": ignore,
+        "text_columns": tuple(old.layout.levels),
+    }
     return settings | columns | {"time": "none", "derived": dict(old.layout.derived)}
 
 

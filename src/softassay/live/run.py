@@ -19,6 +19,7 @@ from softassay.live.wiring import Wiring
 from softassay.messages import Message, say
 from softassay.results import Status
 from softassay.sensor.runner import Runner
+from softassay.signals.block import NEVER
 
 _log = logging.getLogger(__name__)
 _MOST_FAILURES = 3
@@ -64,7 +65,7 @@ class Run:
         """The last event in the journal that its stored state has seen."""
         self.unsaved: tuple[int, float] | None = None
         """The first that it has not, and when that came on the monotonic clock."""
-        self.is_live = False
+        self.is_live, self.newest_result = False, NEVER
         self._categories = [index for index, column in enumerate(self.sensor.layout.columns) if column.levels]
         stated = (text for kind in self.sensor.layout.files for text in kind.options.get("missing", ()))
         self._missing = {number_of(text) for text in stated}

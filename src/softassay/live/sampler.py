@@ -62,7 +62,7 @@ class Sampler:
 
     def take(self, moment: Moment, arrival: Arrival) -> list[Row]:
         state, wiring, time = self.state, self.wiring, moment.time
-        paces = wiring.trigger in moment.values or not wiring.paced.isdisjoint(moment.values)
+        paces = wiring.trigger in moment.values or not moment.values.keys().isdisjoint(wiring.paced)
         rows: list[Row] = []
         if paces and state.heard and state.due is not None and time > state.due:
             rows = self._form(state.due)

@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, ByteSize, Field, model_val
 
 from softassay.errors import InputError
 from softassay.history.clock import check_zone
+from softassay.messages import say
 from softassay.recipe.bias import BiasRules
 from softassay.recipe.recipe import validated
 from softassay.recipe.sources import Settings
@@ -18,18 +19,20 @@ from softassay.recipe.toml import read_settings
 from softassay.recipe.values import Limits, as_sequence
 
 CONNECTORS = ("opcua", "mqtt", "folder")
+_OF_RECIPES = ("unreadable", "not_utf8", "not_toml", "too_large", "unknown_setting")
+"""Faults whose usual wording would call the site file a recipe."""
 
 
 def _plain_path(text: str) -> str:
     # TOML takes the \t of "new\temp.sensor" for a tab.
     if re.search(r"[\x00-\x1f]", text):
-        raise ValueError("write the path with / rather than \\")
+        raise ValueError(say("service.forward_slashes"))
     return text.strip().replace("\\", "/")
 
 
 def _not_zero(span: timedelta) -> timedelta:
     if span < timedelta(seconds=0.1):
-        raise ValueError("it must be at least 0.1s")
+        raise ValueError(say("service.too_short"))
     return span
 
 
@@ -91,6 +94,16 @@ class Site(Settings):
 
 
 def read_site(path: Path) -> Site:
+    try:
+        return _read(path)
+    except InputError as fault:
+        area, key = fault.message.code.split(".")
+        if area == "recipe" and key in _OF_RECIPES:
+            raise InputError(f"service.site_{key}", **fault.message.params) from fault
+        raise
+
+
+def _read(path: Path) -> Site:
     settings, place = read_settings(path), path.name
     # Each table is checked alone, so that a misspelt key is matched against that table's own.
     if isinstance(listed := as_sequence(settings.get("sensors")), list):

@@ -67,7 +67,9 @@ class Store:
             raise InputError(code, path=str(path), cause=str(error)) from error
 
     def _open(self, path: Path, patience: float) -> sqlite3.Connection:
-        self._opened.append(sqlite3.connect(path, patience, isolation_level=None, check_same_thread=False))
+        self._opened.append(
+            sqlite3.connect(path, timeout=patience, isolation_level=None, check_same_thread=False)
+        )
         return self._opened[-1]
 
     def _prepare(self) -> None:

@@ -140,7 +140,8 @@ def _take_roles(engine: Engine, station: Station, runs: dict[Role, Run]) -> None
     before = live_run(station)
     if (after := runs["live"]) is not before:
         # Until its next row, the estimate that stands is the one that was issued.
-        after.last, after.interruption = before.last, before.interruption
+        alike = {*after.sensor.targets} == {*before.sensor.targets}
+        after.last, after.interruption = before.last if alike else None, before.interruption
     station.runs = runs
     for role, run in runs.items():
         run.is_live = role == "live"
