@@ -84,6 +84,12 @@ def test_whole_steps_are_searched_and_not_just_rounded(plane, middle):
     assert advice.settings == {"a": 6, "b": 9}
 
 
+@pytest.mark.parametrize("only", [(4, 4), (4, 9, 50)])
+def test_limits_that_leave_one_value(plane, middle, only):
+    advice = advise(plane, middle, {"a": only, "b": ""}, {"y": 21})
+    assert advice.settings == pytest.approx({"a": 4, "b": 8}, abs=0.02)
+
+
 def test_a_setting_outside_its_limits_is_brought_in(plane, middle):
     advice = advise(plane, middle, {"a": (6, 9)}, {"y": (10, 30)})
     assert advice.settings == {"a": 6}

@@ -111,13 +111,11 @@ def _starting_point(situation: Situation, brief: Brief) -> dict[str, float]:
 def _judged(
     sensor: Sensor, brief: Brief, results: Sequence[Estimates], widening: float = 1
 ) -> tuple[Floats, Goals]:
-    estimates, halves, units = np.array(
-        [(each.estimate[-1], *each.half_width[[-1, 0]]) for each in results]
-    ).T
+    units, halves = np.array([each.half_width[[0, -1]] for each in results]).T
     spreads = np.array([sensor.estimators[at].tracker.scale for at in brief.targets])
-    return estimates, Goals.of(
-        list(brief.aims.values()), halves + (widening - 1) * units, units, spreads, sensor.result.level
-    )
+    widened = halves + (widening - 1) * units
+    goals = Goals.of(list(brief.aims.values()), widened, units, spreads, sensor.result.level)
+    return np.array([each.estimate[-1] for each in results]), goals
 
 
 def _best(

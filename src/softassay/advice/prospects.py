@@ -25,7 +25,7 @@ _UNUSUAL, _FOREIGN = 1.15, 2.0
 """Conditions this many times as far out as any on record."""
 _EDGE = 0.05
 _ERRORS_PART = 3.0
-"""Over a move of this many standard deviations, half of the sensor's error is taken to change."""
+"""Over a move of this many standard deviations, the sensor's errors are taken to be half independent."""
 
 
 @dataclass(frozen=True)
@@ -88,10 +88,8 @@ def prospect(
     sensor, readings = response.situation.sensor, response.situation.readings
     results = response.of({**others, **settings}, range(len(sensor.targets)))
     status, reasons = response.status(results)
-    point, present = (
-        np.array([*settings.values()]),
-        np.array([readings[name] for name in settings], np.float64),
-    )
+    point = np.array([*settings.values()])
+    present = np.array([readings[name] for name in settings], np.float64)
     distance, widening = 0.0, 1.0
     for territory in footing.territories:
         start = np.where(np.isnan(present), territory.usual, present)

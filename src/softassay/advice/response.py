@@ -15,6 +15,8 @@ from softassay.sensor.forecast import run_ahead
 from softassay.sensor.status import Judge
 from softassay.signals.block import Assays, Rows
 
+_ROWS_AT_ONCE = 20_000
+
 Sweep = Callable[[Floats], Floats]
 """From settings, points by inputs, to estimates, points by targets."""
 
@@ -34,7 +36,9 @@ class Response:
         sensor, state, plans = self.situation.sensor, self._state(target), list(map(self._rows, trials))
         estimator = sensor.estimators[target]
         if self.steps:
-            results = [own for own, _ in run_ahead(estimator, sensor.outlooks[target], state, plans)]
+            size, outlook = _ROWS_AT_ONCE // self.steps + 1, sensor.outlooks[target]
+            batches = (plans[first : first + size] for first in range(0, len(plans), size))
+            results = [own for batch in batches for own, _ in run_ahead(estimator, outlook, state, batch)]
         else:
             results = [estimator.advance(state, rows, Assays.none())[1] for rows in plans]
         for result in results:

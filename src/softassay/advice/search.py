@@ -32,21 +32,20 @@ def search(
     """The settings and their estimates. None if no allowed settings are supported."""
     points = space.scattered(samples)
     values = sweep(points)
-    problem = _Problem(space, goals, Surface(points, values))
+    problem = _Problem(space, goals, Surface(points, values, space.spreads))
     known = np.vstack([space.start, points, space.territories[0].precedents(_PRECEDENTS)]).clip(*space.ends)
     best = problem.improved(problem.best_of(known))
 
     nearby = space.scattered(samples // 2, around=best)
-    surface = Surface(np.vstack([points, nearby]), np.vstack([values, sweep(nearby)]))
+    surface = Surface(np.vstack([points, nearby]), np.vstack([values, sweep(nearby)]), space.spreads)
     estimates, goals = check(best)
     tried: list[tuple[Floats, Floats]] = []
     for _ in range(_CORRECTIONS):
         surface.pin(best, estimates)
         problem = _Problem(space, goals, surface)
-        best = space.rounded(problem.on_steps(problem.improved(best), known))
-        if space.excess(best[None]).max() > 0:
+        if (found := space.rounded(problem.on_steps(problem.improved(best), known))) is None:
             break
-        estimates = check(best)[0]
+        best, estimates = found, check(found)[0]
         tried.append((best, estimates))
         if goals.miss(estimates) <= goals.miss(surface(best[None])[0]) + 2 * _AS_GOOD:
             break

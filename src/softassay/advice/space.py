@@ -125,13 +125,17 @@ class Space:
         points = np.unique(self.on_steps(np.vstack([point, points])), axis=0)
         return points[np.argsort((((points - point) / self.spreads) ** 2).sum(axis=1), kind="stable")]
 
-    def rounded(self, point: Floats) -> Floats:
-        """An input without a step that is all but at an end, or where it was, is put exactly there."""
-        settings = np.array([dial.snapped(each) for dial, each in zip(self.dials, point, strict=True)])
+    def rounded(self, point: Floats) -> Floats | None:
+        """The neatest form of these settings that is supported, if any is.
+
+        An input without a step that is all but at an end, or where it was, is put exactly there.
+        """
+        neat = snapped = np.array([dial.snapped(each) for dial, each in zip(self.dials, point, strict=True)])
         kept = np.where(self.may_stay & (self.start == self.start.clip(*self.ends)), self.start, np.inf)
         for mark in (*self.ends, kept):
-            settings = np.where((np.abs(point - mark) < _HAIR * self.spreads) & ~self.stepped, mark, settings)
-        return settings
+            neat = np.where((np.abs(point - mark) < _HAIR * self.spreads) & ~self.stepped, mark, neat)
+        forms = np.array([neat, snapped, np.where(self.stepped, snapped, point)])
+        return next(iter(forms[self.excess(forms).max(axis=1) <= 0]), None)
 
 
 def _decimal(value: float) -> Decimal:

@@ -11,9 +11,9 @@ _LINEAR, _QUADRATIC, _LOCAL, _NOISE = 1000.0, 30.0, 1.0, 0.003
 class Surface:
     """Kernel ridge regression: a quadratic, and broad bumps for what that leaves."""
 
-    def __init__(self, points: Floats, values: Floats) -> None:
+    def __init__(self, points: Floats, values: Floats, spreads: Floats) -> None:
         self._centre = points.mean(axis=0)
-        self._length = (points.std(axis=0) + 1e-9 * np.abs(self._centre) + 1e-300) * np.sqrt(points.shape[1])
+        self._length = np.maximum(points.std(axis=0), 0.01 * spreads) * np.sqrt(points.shape[1])
         self._points = (points - self._centre) / self._length
         self._level = values.mean(axis=0)
         self._weights = np.linalg.solve(

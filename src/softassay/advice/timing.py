@@ -13,13 +13,12 @@ from softassay.errors import InputError
 from softassay.messages import Message, say
 from softassay.messages.figures import spell_clock
 from softassay.recipe.spans import microseconds, rows_of
-from softassay.sensor.forecast import MOST_STEPS
 from softassay.sensor.sensor import Sensor
 
 _MINOR = 0.25
 """Of the strongest input's influence. The delay of a weaker one is too unsure to go by."""
 _ARRIVED, _SETTLED = 0.95, 0.15
-_SHORTEST_PROBE, _MOST_ROUNDS = 30, 200
+_SHORTEST_PROBE, _MOST_ROUNDS, _MOST_STEPS = 30, 200, 2000
 
 
 def steps_ahead(
@@ -63,8 +62,8 @@ def _stated_steps(sensor: Sensor, horizon: int | timedelta) -> int:
         raise InputError("advice.horizon_in_rows")
     ahead = microseconds(horizon) - microseconds(own)
     steps = max(rows_of(horizon) - rows_of(own) + math.ceil(ahead / layout.timebase.step), 1)
-    if steps > MOST_STEPS:
-        raise InputError("advice.horizon_too_far", most=MOST_STEPS)
+    if steps > _MOST_STEPS:
+        raise InputError("advice.horizon_too_far", most=_MOST_STEPS)
     return steps
 
 
@@ -75,7 +74,7 @@ def _settling(situation: Situation, name: str, target: int, lag: int) -> int:
     if usual.low is None or usual.high is None:
         return 1
     length = max(3 * (lag + outlook.wait + outlook.interval), _SHORTEST_PROBE)
-    response = Response(situation, min(length, lag + _MOST_ROUNDS * outlook.wait, MOST_STEPS))
+    response = Response(situation, min(length, lag + min(_MOST_ROUNDS * outlook.wait, _MOST_STEPS)))
     trials = [{name: usual.low + share * (usual.high - usual.low)} for share in (0.35, 0.65)]
     below, above = (result.estimate for result in response.each(trials, target))
     if (final := above[-1] - below[-1]) == 0:
