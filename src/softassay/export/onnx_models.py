@@ -60,14 +60,19 @@ def simulated(simulator: Simulator, channels: Value) -> Value:
 def _free_run(network: DynamicNetwork, X: Value) -> Value:
     graph = X.graph
 
-    def step(state: Value, row: Value) -> list[Value]:
+    def signals(state: Value, row: Value) -> Value:
         linear = graph.side_by_side([state, row, [1.0]], axis=0)
-        signals = graph.side_by_side([linear, (linear @ network.hidden.T).then("Tanh")], axis=0)
-        moved = state + network.rates * (signals @ network.moves.T - state)
-        return [moved.clip(-STATE_LIMIT, STATE_LIMIT), signals @ network.output[:, None]]
+        return graph.side_by_side([linear, (linear @ network.hidden.T).then("Tanh")], axis=0)
 
-    body = graph.body(step, [(DOUBLE, 1)] * 2, [(DOUBLE, 1)] * 2)
-    return graph.ops("Scan", [network.rest, X], 2, body=body, num_scan_inputs=1)[1]
+    def step(state: Value, rates: Value, row: Value) -> list[object]:
+        state = (state + rates * (signals(state, row) @ network.moves.T - state)).clip(
+            -STATE_LIMIT, STATE_LIMIT
+        )
+        return [state, network.rates, signals(state, row) @ network.output[:, None]]
+
+    body = graph.body(step, [(DOUBLE, 1)] * 3, [(DOUBLE, 1)] * 3)
+    # No time passes before the first row.
+    return graph.ops("Scan", [network.rest, 0 * network.rates, X], 3, body=body, num_scan_inputs=1)[2]
 
 
 def _hidden(network: NetworkModel, X: Value) -> Value:

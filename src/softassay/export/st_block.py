@@ -75,7 +75,7 @@ class Block:
     def awaited(self) -> int:
         """How many rows are kept for lab results to be set against."""
         timing = self.tracker.timing
-        rows = max(timing.patience // self.layout.timebase.step, timing.delay_rows) + timing.horizon_rows + 3
+        rows = max(timing.patience // self.layout.timebase.step, timing.delay_rows) + timing.horizon_rows + 2
         return rows if self.tracker.lab else 0
 
     @property

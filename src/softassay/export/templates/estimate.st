@@ -24,6 +24,16 @@ EXP(-MIN({{ x }}, 60.0))
 {% set halves = modes|map(attribute="interval.widths.1")|list %}
 {% set extremes = block.estimator.extremes %}
 {% set margin = status.FAR_OUT * (extremes[1] - extremes[0]) %}
+{% if lab %}
+(* ---- Age what is kept for the lab ---- *)
+FOR k := 1 TO MIN(ticks, AWAITED) DO
+    labHead := (labHead + 1) MOD AWAITED;
+    rowKind[labHead] := 0;
+END_FOR;
+resultAge := MIN(resultAge + ticks, 1000000);
+latestAge := MIN(latestAge + ticks, 1000000);
+
+{% endif %}
 (* ---- The model, in standard deviations of the target ---- *)
 {% for signal in block.followed %}
 rowSignal[labHead, {{ loop.index }}] := {{ signal.code }};

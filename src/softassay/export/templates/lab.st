@@ -1,18 +1,17 @@
 {% set head = block.estimator.learned.heads[-1] %}
 {% set limits = block.target.bounds %}
 {% set farthest = (3 * (lab.high - lab.low))|real %}
+{% set slot = "(labHead + AWAITED - LIMIT(0, back, AWAITED)) MOD AWAITED" %}
 {% macro find_row() %}
 {% if even %}
     (* If that row is absent, an earlier one serves *)
-    FOR k := 0 TO {{ tracker.timing.tolerance // timebase.step }} DO
-        slot := (labHead + AWAITED - MIN(back, AWAITED)) MOD AWAITED;
-        IF rowKind[slot] > 0 THEN EXIT; END_IF;
-        back := back + 1;
+    FOR k := 1 TO {{ tracker.timing.tolerance // timebase.step }} DO
+        slot := {{ slot }};
+        IF back < 0 OR rowKind[slot] = 0 THEN back := back + 1; END_IF;
     END_FOR;
-{% else %}
-    slot := (labHead + AWAITED - MIN(back, AWAITED)) MOD AWAITED;
 {% endif %}
-    usable := usable AND back < AWAITED AND rowKind[slot] >= 2;
+    slot := {{ slot }};
+    usable := usable AND back >= 0 AND back < AWAITED AND rowKind[slot] >= 2;
 {%- endmacro %}
 (* ---- A lab result is set against the row of its sample ---- *)
 IF LabNew THEN
@@ -26,7 +25,8 @@ IF LabNew THEN
             usable := usable AND ABS(LabValue) <> NO_VALUE[k];
         END_FOR;
     END_IF;
-    back := LIMIT(0, LabAge, AWAITED);
+    (* A new row is not in the rings yet *)
+    back := LIMIT(0, LabAge, 1000000) - SEL(NewRow, 0, ticks);
 {{ find_row() }}
 {% if block.horizon %}
     (* The estimate for it was made {{ block.horizon }} rows earlier *)

@@ -179,14 +179,4 @@ FOR i := 1 TO {{ count }} DO
     END_FOR;
 END_FOR;
 {% endif %}
-{% if lab %}
-
-(* ---- Age what is kept for the lab ---- *)
-FOR k := 1 TO MIN(ticks, AWAITED) DO
-    labHead := (labHead + 1) MOD AWAITED;
-    rowKind[labHead] := 0;
-END_FOR;
-resultAge := MIN(resultAge + ticks, 1000000);
-latestAge := MIN(latestAge + ticks, 1000000);
-{% endif %}
 
