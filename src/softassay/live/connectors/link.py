@@ -24,8 +24,10 @@ from softassay.live.payloads import (
 from softassay.messages import Message, say
 
 _MOST_SHOWN = 20
-_PASSING_SECONDS = 600
+_PASSING_SECONDS, _PARTING_SECONDS = 600, 15
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 10.0
+_LOGIN_PAUSE = 60
+"""Servers lock an account after a few quick failures."""
 _log = logging.getLogger(__name__)
 
 
@@ -33,6 +35,8 @@ class Link:
     """One source as the service sees it. Only its own thread uses it."""
 
     def __init__(self, hub: Hub, name: str) -> None:
+        if name in hub.connections:
+            raise InputError("connections.same_name", name=name)
         self.hub, self.name = hub, name
         self._fault: Message | None = say("connections.connecting")
         self._lasting: dict[str, Message] = {}
@@ -57,6 +61,8 @@ class Link:
 
     def pause(self) -> float:
         """The seconds to wait before the next attempt. They grow until a connection lasts."""
+        if self._fault and self._fault.code == "connections.login_refused":
+            return _LOGIN_PAUSE
         pause, self._pause = self._pause, min(2 * self._pause, _LONGEST_PAUSE)
         return pause
 
@@ -127,4 +133,5 @@ def in_thread(name: str, work: Callable[[Event], None]) -> Iterator[None]:
         yield
     finally:
         stopping.set()
-        thread.join()
+        # A network drive that has gone can hold a thread for ever.
+        thread.join(_PARTING_SECONDS)

@@ -38,7 +38,7 @@ class ServerSettings(Settings):
     @classmethod
     def _without_secrets(cls, given: Mapping[str, Any]) -> dict[str, Any]:
         # This comes first because the other checks quote the value that they refuse.
-        if "password" in given or "@" in normalize("NFKC", str(given.get("url"))):
+        if "password" in given or re.search("@|password=", normalize("NFKC", str(given.get("url")))):
             raise InputError("connections.password_in_file")
         return {key.replace("-", "_"): value for key, value in given.items()}
 

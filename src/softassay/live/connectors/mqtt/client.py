@@ -15,7 +15,7 @@ from softassay.live.connectors.mqtt.intake import Intake
 from softassay.live.connectors.mqtt.session import Session
 from softassay.live.connectors.mqtt.settings import MqttSettings
 from softassay.live.hub import Issued
-from softassay.live.views import EstimateView, Fault, Said
+from softassay.live.views import EstimateView, Said
 from softassay.messages import say
 
 MOST_WAITING = 100_000
@@ -116,7 +116,7 @@ class MqttClient:
         for fault in intake.take(messages, session.behind) if messages else ():
             self._link.refuse(fault)
             if self._settings.publish and not session.paho.want_write():
-                said = Fault(error=Said.of(fault)).model_dump_json()
+                said = Said.of(fault).model_dump_json()
                 session.paho.publish(f"{self._settings.publish}/refused", said)
         for message in messages:
             session.paho.ack(message.mid, message.qos)

@@ -20,13 +20,14 @@ class Intake:
         self._settings, self._link, self._for_lab = settings, link, for_lab
         self._filters = settings.assays if for_lab else settings.rows
         self._tags: dict[str, list[str]] = {}
+        self._inputs: set[str] = set()
         self._last_taken: dict[str, str] = link.notes().get("taken", {})
         """By topic, a digest of its last lab results. The broker repeats those that it retains."""
 
     def topics(self) -> dict[str, int]:
         """Each with its quality of service. At 1, the broker keeps its messages while we are away."""
-        hub, self._tags = self._link.hub, {}
-        for tag, topic in ({} if self._for_lab else self._settings.places(hub.reading_tags())).items():
+        hub, self._tags, self._inputs = self._link.hub, {}, self._link.hub.reading_tags()
+        for tag, topic in ({} if self._for_lab else self._settings.places(self._inputs)).items():
             if is_topic(topic):
                 self._tags.setdefault(topic, []).append(tag)
             else:
@@ -88,5 +89,7 @@ class Intake:
         if message.retain or behind:
             batch.rows = [row for row in batch.rows if row.time]
             stands = self._settings.on_change and message.topic in self._tags
-            batch.readings = [each for each in batch.readings if each.time or stands]
+            batch.readings = [
+                each for each in batch.readings if each.time or (stands and each.tag in self._inputs)
+            ]
         return batch

@@ -1,10 +1,11 @@
 """One connection to a broker, driven by the thread that uses it. Nothing of it outlives a fault."""
 
 import math
+import socket
 import ssl
 import time
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 from urllib.parse import urlsplit
 
 from paho.mqtt.client import Client, ConnectFlags, MQTTMessage, error_string
@@ -50,6 +51,8 @@ class Session:
             self.paho.connect(str(self._url.hostname), self._url.port or 0, math.ceil(self._timeout / 2))
         except ssl.SSLCertVerificationError as error:
             raise InputError("connections.broker_untrusted", cause=error.verify_message) from None
+        # Acknowledgements and estimates are small, and would otherwise wait for one another.
+        cast(socket.socket, self.paho.socket()).setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._answer(None)
 
     def subscribe(self, qualities: Mapping[str, int]) -> set[str]:

@@ -30,4 +30,4 @@ def load_asyncua() -> None:
     if not find_spec("asyncua"):
         raise InputError("connections.no_asyncua")
     # Each fault is told once in the service's own words, and at its lower levels the library logs logins.
-    logging.getLogger("asyncua").setLevel(logging.CRITICAL)
+    logging.getLogger("asyncua").setLevel(logging.CRITICAL + 1)

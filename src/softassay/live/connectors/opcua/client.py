@@ -64,7 +64,8 @@ class OpcUaClient:
         finally:
             for part in (writer.sign_off, session.client.disconnect):
                 with suppress(Exception):
-                    await asyncio.wait_for(part(), _PARTING_SECONDS)
+                    async with asyncio.timeout(_PARTING_SECONDS):
+                        await part()
             session.client.disconnect_socket()
 
     async def _check(self, session: Session, running: asyncio.Event) -> None:

@@ -30,6 +30,8 @@ class Subscription:
         self._watched: set[str] = set()
         self._results: asyncio.Queue[ua.PublishResult] = asyncio.Queue(maxsize=8)
         self._newest: datetime | None = None
+        # The result that a lab's node shows when we first look is of unknown age, unless the server tells.
+        self._undated = set() if self._by_source else link.hub.lab_tags() - link.hub.reading_tags()
 
     async def run(self) -> None:
         interval, timeout = self._settings.interval.total_seconds(), self._settings.timeout.total_seconds()
@@ -88,7 +90,12 @@ class Subscription:
         for news in result.NotificationMessage.NotificationData or ():
             if isinstance(news, ua.StatusChangeNotification):
                 raise InputError("connections.refused", status=news.Status.name)
-            readings += [self._reading(tags[item.ClientHandle], item.Value) for item in news.MonitoredItems]
+            for item in news.MonitoredItems:
+                reading = self._reading(tags[item.ClientHandle], item.Value)
+                if reading.tag not in self._undated:
+                    readings.append(reading)
+                elif reading.value is not None:
+                    self._undated.remove(reading.tag)
         return readings
 
     def _reading(self, tag: str, data: ua.DataValue) -> Reading:
