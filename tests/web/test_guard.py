@@ -149,7 +149,7 @@ def test_faults_are_worded_in_the_language_of_the_request(client):
     chinese = {"accept-language": "de, zh-CN;q=0.9, en;q=0.8"}
     assert "不存在" in client.get("/docs", headers=chinese).text.encode().decode("unicode_escape")
     assert "nothing at /docs" in client.get("/docs?lang=en", headers=chinese).text
-    assert refusal(httpx.get(f"{client.base_url}/broken")) == (500, "web.own_fault")
+    assert refusal(client.get("/broken")) == (500, "web.own_fault")
 
 
 def test_the_allowance_refills_and_is_each_clients_own():

@@ -9,6 +9,8 @@ import numpy as np
 import polars as pl
 import psutil
 import xlsxwriter
+from fastapi import FastAPI
+from fastapi.responses import HTMLResponse
 from playwright.sync_api import expect
 from serving import serving
 
@@ -108,9 +110,11 @@ def test_the_curve_grows_while_it_trains_and_cancel_ends_the_process(page_in, ad
     client.upload("trials.csv", pl.DataFrame(inputs).with_columns(y=np.sin(inputs).sum(axis=1)).write_csv())
     endless = {"epochs": 1_000_000, "regularisation": "none", "goal": 0, "starts": 100}
     client.patch("settings", json={"target": "y", "unordered": True, "model": "bp", "network": endless})
+    earlier = psutil.Process().children()
     client.post("runs").raise_for_status()
     assert client.post("runs").json()["error"]["code"] == "workbench.busy"
-    [fitting] = [each for each in psutil.Process().children() if "spawn_main" in " ".join(each.cmdline())]
+    started = [each for each in psutil.Process().children() if each not in earlier]
+    [fitting] = [each for each in started if "spawn_main" in " ".join(each.cmdline())]
     page = page_in("en-GB", f"{address}/#/1/results")
     epochs = "Math.max(...(document.querySelector('.chart')?.data?.[0].x ?? [0]))"
     first = page.wait_for_function(f"() => {epochs}").json_value()
@@ -131,6 +135,31 @@ def test_with_a_token_the_page_asks_for_it(page_in, tmp_path):
         page.keyboard.press("Enter")
         page.get_by_role("button", name="炼镁").click()
         expect(page.locator("h1")).to_contain_text("模拟数据", **PATIENT)
+
+
+def test_a_page_on_another_port_changes_nothing_but_a_dropped_file_is_taken(page_in, address, client):
+    other = FastAPI()
+    other.get("/")(lambda: HTMLResponse("<p>Another site</p>"))
+    with serving(other) as elsewhere:
+        page = page_in("en-GB", elsewhere)
+        with page.expect_request_finished(lambda sent: sent.method == "POST"):
+            page.evaluate(
+                """to => {
+                const form = Object.assign(document.createElement("form"), {method: "post", action: to});
+                document.body.appendChild(form).submit();
+            }""",
+                f"{address}/api/projects",
+            )
+        expect(page.locator("body")).to_contain_text("web.another_site", **PATIENT)
+    assert len(client.get(f"{address}/api/projects").json()["projects"]) == 1
+    page.goto(address)
+    dropped = page.evaluate_handle("""() => {
+        const carried = new DataTransfer();
+        carried.items.add(new File(["x,y\\n1,2\\n3,4\\n"], "试验.csv"));
+        return carried;
+    }""")
+    page.dispatch_event(".drop", "drop", {"dataTransfer": dropped})
+    expect(page.locator(".table h2")).to_have_text("试验.csv", **PATIENT)
 
 
 def test_every_word_that_the_scripts_name_is_in_the_catalogue():

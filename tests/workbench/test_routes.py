@@ -75,21 +75,21 @@ def test_a_refused_setting_or_recipe_changes_nothing(client):
     assert client.patch("settings", json={}).json()["settings"] == kept
 
 
-def test_problems_in_the_data_are_named(client):
-    rows = [
-        f"{row},7,{-9999 if row == 5 else row},{'Bad' if row == 9 else row / 7},{row % 2 or ''}"
-        for row in range(40)
-    ]
-    client.upload("tags.csv", "\n".join(["sound,flat,coded,faulty,sparse", *rows]))
-    problems = {
-        each["name"]: each["problems"] for each in client.get("survey").json()["tables"][0]["columns"]
-    }
-    assert problems == {
+def test_problems_in_the_data_are_named(client, rng):
+    names = ("sound", "flat", "coded", "wild", "stuck", "faulty", "sparse")
+    columns = {name: rng.normal(size=200).round(3).astype(str) for name in names}
+    columns["flat"][:], columns["stuck"][100:160], columns["sparse"][:50] = "7", "1", ""
+    columns["coded"][5], columns["wild"][6], columns["faulty"][7] = "-9999", "80", "Bad"
+    client.upload("tags.csv", pl.DataFrame(columns).write_csv())
+    [table] = client.get("survey").json()["tables"]
+    assert {each["name"]: each["problems"] for each in table["columns"]} == {
         "sound": [],
         "flat": ["Never changes"],
         "coded": ["Holds -9999, which may be a code for no value"],
+        "wild": ["Holds 80, far from the other values"],
+        "stuck": ["Stays the same for 60 values in a row"],
         "faulty": ["1 × a status word or error in place of a value"],
-        "sparse": ["Never changes", "50 % blank"],
+        "sparse": ["25 % blank"],
     }
 
 

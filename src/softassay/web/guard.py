@@ -107,7 +107,8 @@ class _Guard:
                 raise
             except Exception:
                 if not started:
-                    await answer(Refusal(500, say("web.own_fault")))(scope, receive, send_guarded)
+                    failure = Refusal(500, say("web.own_fault"), {"Connection": "close"})
+                    await answer(failure)(scope, receive, send_guarded)
                 raise
         return None
 

@@ -4,11 +4,13 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from fastapi import FastAPI
+from fastapi import FastAPI, Request, Response
 
 from softassay.errors import InputError
+from softassay.messages import say
 from softassay.web.access import Access
 from softassay.web.assets import add_page
+from softassay.web.faults import Refusal, answer
 from softassay.web.guard import guarded_app
 from softassay.web.workbench import project_routes, run_routes
 from softassay.web.workbench.runs import Trainer
@@ -32,6 +34,15 @@ def workbench(home: Path, access: Access) -> FastAPI:
         "softassay workbench", access, uploads=(project_routes.UPLOADS,), lifespan=lifespan, openapi_url=None
     )
     app.state.home, app.state.reader, app.state.trainer = home.resolve(), Reader(), Trainer()
+
+    @app.exception_handler(OSError)
+    async def cannot_write(request: Request, error: OSError) -> Response:
+        """The disk is full, or on Windows a file is open in Excel."""
+        path = str(error.filename or home)
+        return answer(
+            Refusal(507, say("general.cannot_write", path=path, cause=error.strerror or str(error)))
+        )
+
     app.include_router(project_routes.router)
     app.include_router(run_routes.router)
     add_page(app, Path(__file__).parent / "page", "/page")

@@ -26,12 +26,9 @@ def numbers_in(parent: Path, record: str) -> list[int]:
 def new_folder(parent: Path, record: str) -> Path:
     for number in count(max(numbers_in(parent, record), default=0) + 1):
         folder = parent / str(number)
-        try:
-            with suppress(FileExistsError):
-                folder.mkdir()
-                break
-        except OSError as error:
-            raise InputError("general.cannot_write", path=str(folder), cause=error.strerror) from error
+        with suppress(FileExistsError):
+            folder.mkdir()
+            break
     return folder
 
 

@@ -93,15 +93,12 @@ def change(project: Chosen, changes: dict[str, Any]) -> Worded:
 @router.put(UPLOADS + "{project}")
 async def upload(request: Request, project: Chosen, name: str) -> Worded:
     """The body is the file. One that ends in .toml is a recipe, and takes the place of the present one."""
-    try:
-        with TemporaryDirectory(dir=project.folder) as scratch:
-            received = Path(scratch, file_name(name))
-            with received.open("wb") as file:
-                async for piece in request.stream():
-                    file.write(piece)
-            await run_in_threadpool(_take, project, received)
-    except OSError as error:
-        raise Refusal(507, say("general.cannot_write", path=name, cause=error.strerror)) from error
+    with TemporaryDirectory(dir=project.folder) as scratch:
+        received = Path(scratch, file_name(name))
+        with received.open("wb") as file:
+            async for piece in request.stream():
+                file.write(piece)
+        await run_in_threadpool(_take, project, received)
     return _state(project)
 
 

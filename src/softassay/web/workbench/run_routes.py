@@ -11,6 +11,7 @@ from pydantic import FiniteFloat
 
 from softassay import advice, api, export
 from softassay.messages import say
+from softassay.recipe.recipe import validated
 from softassay.web.faults import Refusal
 from softassay.web.workbench import views
 from softassay.web.workbench.answers import Worded
@@ -108,8 +109,8 @@ def what_if(situation: Present, settings: dict[str, FiniteFloat]) -> Worded:
 
 
 @router.post("/runs/{run}/advice")
-def advise(situation: Present, asked: Annotated[dict[str, Any], Body()]) -> Worded:
-    return Worded(advice.recommend(situation, advice.Request.checked(**asked)))
+def advise(situation: Present, asked: dict[str, Any]) -> Worded:
+    return Worded(advice.recommend(situation, validated(advice.Request, asked, str(say("workbench.aim")))))
 
 
 def _stem(run: Run) -> str:
@@ -136,7 +137,8 @@ def download(run: ChosenRun, kind: Literal["sensor", "html", "toml"]) -> Respons
 @router.post("/runs/{run}/exports")
 def write_export(run: ChosenRun, to: Annotated[Literal["onnx", "st"], Body(embed=True)]) -> Worded:
     written = export.write_export(run.sensor(), run.folder / "exports" / f"{_stem(run)}.{to}", to, run.data())
-    return Worded({"lines": written.lines, "files": [Path(path).name for path in written.files]})
+    lines = [line for line in written.lines if line.code != "export.wrote"]
+    return Worded({"lines": lines, "files": [Path(path).name for path in written.files]})
 
 
 @router.get("/runs/{run}/exports")

@@ -5,23 +5,20 @@ from typing import Any
 
 import numpy as np
 
-from softassay.history.describe import ColumnSummary, TableSummary
+from softassay.history.describe import ColumnSummary
 from softassay.history.table import Table
 from softassay.messages import Message, say
-from softassay.messages.figures import percent, spell_clock
 from softassay.recipe.recipe import Recipe, Source
 from softassay.report.charts.series import places
 from softassay.report.charts.style import Chart
 from softassay.report.charts.trends import trend
 from softassay.report.wording import reading as spelt
-from softassay.signals.cleaning import HUGE, SENTINELS
 from softassay.signals.kinds import names_in, shared_columns
+from softassay.web.workbench.problems import duration
 from softassay.web.workbench.project import Project
 from softassay.web.workbench.tables import Reading, Shown
 
 _POINTS = 4000
-_OFTEN_BLANK = 0.02
-_HELD_STEPS = 3
 _NAMED_CATEGORIES = 3
 
 
@@ -48,7 +45,9 @@ def visible_trend(shown: Shown, name: str, start: float | None, end: float | Non
     table, clock = shown.table, shown.clock
     column = table.frame[name]
     rows = np.flatnonzero(column.is_not_null().to_numpy())
-    first, last = np.searchsorted(clock, [clock[0] if start is None else start, end or clock[-1]])
+    first, last = np.searchsorted(
+        clock, [clock[0] if start is None else start, clock[-1] if end is None else end]
+    )
     # One value beyond each end, so that the line runs to the edge.
     before, after = np.searchsorted(rows, [first, last + 1])
     part = slice(int(rows[max(before - 1, 0)]), int(rows[min(after, len(rows) - 1)]) + 1)
@@ -96,15 +95,15 @@ def _table(shown: Shown) -> dict[str, Any]:
         "rows": summary.rows,
         "timed": timed,
         "span": places(shown.clock[[0, -1]], timed),
-        "step": summary.step_seconds and _duration(summary.step_seconds),
+        "step": summary.step_seconds and duration(summary.step_seconds),
         "gaps": summary.gap_count,
-        "longest_gap": _duration(summary.gaps[0].seconds) if summary.gaps else None,
+        "longest_gap": duration(summary.gaps[0].seconds) if summary.gaps else None,
         "notes": summary.notes,
-        "columns": [_column(column, summary) for column in summary.columns],
+        "columns": [_column(column, shown.problems[column.name]) for column in summary.columns],
     }
 
 
-def _column(column: ColumnSummary, table: TableSummary) -> dict[str, Any]:
+def _column(column: ColumnSummary, problems: list[Message]) -> dict[str, Any]:
     span = None
     if isinstance(column.minimum, float) and isinstance(column.maximum, float):
         span = say("report.range", low=spelt(column.minimum), high=spelt(column.maximum))
@@ -113,34 +112,10 @@ def _column(column: ColumnSummary, table: TableSummary) -> dict[str, Any]:
         span = say("report.some_categories", count=column.distinct, names=names)
     elif column.categories:
         span = say("workbench.categories", names=column.categories)
-    problems = _problems(column, table)
     return {
         "name": column.name,
-        "unit": column.unit,
         "kind": column.kind,
         "range": span,
         "values": column.count,
         "problems": problems,
     }
-
-
-def _problems(column: ColumnSummary, table: TableSummary) -> list[Message]:
-    found = [say("report.cells_by_reason", cells=f"{n.count:,}", reason=n.reason) for n in column.unused]
-    if not column.count:
-        return [say("workbench.no_values"), *found]
-    if column.distinct == 1 or (column.kind == "number" and column.minimum == column.maximum):
-        found.append(say("workbench.constant"))
-    for end in dict.fromkeys((column.minimum, column.maximum)):
-        if isinstance(end, float) and (abs(end) in SENTINELS or abs(end) >= HUGE):
-            found.append(say("workbench.sentinel", value=spelt(end)))
-    step, change = column.step_seconds, column.change_seconds
-    # A tag that is sampled less often than its table has rows is not missing in between.
-    if column.blank >= _OFTEN_BLANK * table.rows and step == table.step_seconds:
-        found.append(say("workbench.blank", share=percent(column.blank / table.rows)))
-    if column.kind == "number" and step and change and change >= _HELD_STEPS * step:
-        found.append(say("report.every_but_held", step=_duration(step), change=_duration(change)))
-    return found
-
-
-def _duration(seconds: float) -> Message:
-    return spell_clock(seconds * 1e6, timed=True)

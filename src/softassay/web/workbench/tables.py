@@ -15,6 +15,7 @@ from softassay.messages import Message
 from softassay.recipe.recipe import Recipe, Source
 from softassay.report.charts.series import on_the_wall
 from softassay.signals.gather import Gathered, read_source, stacked
+from softassay.web.workbench.problems import problems
 from softassay.web.workbench.project import Project
 
 
@@ -26,6 +27,11 @@ class Shown:
     @cached_property
     def summary(self) -> TableSummary:
         return describe(self.table)
+
+    @cached_property
+    def problems(self) -> dict[str, list[Message]]:
+        summary, frame = self.summary, self.table.frame
+        return {column.name: list(problems(column, summary, frame)) for column in summary.columns}
 
     @cached_property
     def clock(self) -> Ints:

@@ -13,7 +13,7 @@ from softassay.report.charts import accuracy, training
 from softassay.report.charts.series import Course, on_the_wall
 from softassay.report.charts.style import BASELINE, SENSOR, Chart
 from softassay.report.wording import sentence, words
-from softassay.results import FitResult, TargetResult, Training
+from softassay.results import FitResult, GradeResult, TargetResult, Training
 from softassay.web.workbench.job import Glimpse
 from softassay.web.workbench.runs import Run
 
@@ -81,10 +81,12 @@ def results(run: Run) -> dict[str, Any]:
     return {"simulated": result.simulated, "verdicts": verdicts}
 
 
-def _verdict(judged: Any, name: str) -> dict[str, Any]:
+def _verdict(judged: TargetResult | GradeResult, name: str) -> dict[str, Any]:
     shown = ("skill", "headline", "verdict", "method", "notes")
     dropped = [(each.name, sentence(each.reason)) for each in judged.dropped_columns]
-    return {"name": name, "dropped": dropped, **{part: getattr(judged, part) for part in shown}}
+    badge = "skill" if judged.skill else "misses" if judged.headline.code == "grades.misses" else "no_skill"
+    parts = {part: getattr(judged, part) for part in shown}
+    return {"name": name, "dropped": dropped, "badge": words(badge), **parts}
 
 
 def _target(result: FitResult, target: TargetResult, zone: str | None) -> dict[str, Any]:

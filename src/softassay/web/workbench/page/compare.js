@@ -113,7 +113,8 @@ async function reuse(run) {
 function differences(run, all) {
   const spelt = (value) =>
     JSON.stringify(value)
-      ?.replaceAll('"', "")
+      ?.replaceAll('":', ": ")
+      .replaceAll('"', "")
       .replaceAll(",", ", ")
       .replace(/^[{[]|[}\]]$/g, "");
   const differs = ([name, value]) =>

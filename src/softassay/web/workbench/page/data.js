@@ -17,7 +17,7 @@ import {
   toast,
   waiting,
 } from "./parts.js";
-import { heatQuestion, optionsForm, question, saveEntries } from "./questions.js";
+import { heatQuestion, isAnswerable, optionsForm, question, saveEntries } from "./questions.js";
 import { address, edit, link, named, store, upload } from "./store.js";
 
 const MOST_COLUMNS = 300;
@@ -42,7 +42,11 @@ export async function dataStep({ signal }) {
   const asked = survey.files
     .flatMap((file) => file.entries.map((entry) => question(file, entry)))
     .filter(Boolean);
-  const next = h("a.button", { href: link("trends"), class: !asked.length && "primary" }, t("next_trends"));
+  const next = h(
+    "a.button",
+    { href: link("trends"), class: !asked.length && !survey.heats?.open && "primary" },
+    t("next_trends"),
+  );
   return [
     heading("data", next),
     survey.fault && h("p.fault", survey.fault),
@@ -79,6 +83,12 @@ function examples() {
   return card(t("examples"), h(".examples", store.plants.map(example)));
 }
 
+function statusOf(entries) {
+  if (!entries.length) return [null, "spare"];
+  if (entries.some(isAnswerable)) return ["uncertain", "needs_answer"];
+  return entries.some(({ fault }) => fault) ? ["bad", "unread"] : ["good", "read"];
+}
+
 function fileRow(file) {
   const size =
     file.bytes < 2 ** 20 ? `${Math.ceil(file.bytes / 2 ** 10)} kB` : `${figure(file.bytes / 2 ** 20, 2)} MB`;
@@ -87,17 +97,12 @@ function fileRow(file) {
     { hidden: true },
     file.entries.map((entry) => optionsForm(file, entry)),
   );
-  const isOpen = file.entries.some((entry) => entry.question);
   async function remove() {
     if (!confirm(t("remove_file", { name: file.name }))) return;
     await edit("DELETE", named(address("/files"), file.name));
     refresh();
   }
-  const [tone, status] = !file.entries.length
-    ? ["", "spare"]
-    : isOpen
-      ? ["uncertain", "needs_answer"]
-      : ["good", "read"];
+  const [tone, status] = statusOf(file.entries);
   return h(
     ".file",
     h(

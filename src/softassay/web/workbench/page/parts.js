@@ -7,7 +7,9 @@ import { settings } from "./store.js";
 export const t = (key, params) => say(`workbench.${key}`, params);
 export const report = (key, params) => say(`report.${key}`, params);
 export const count = (number) => number.toLocaleString("en");
-export const percent = (share) => `${Math.round(100 * share)} %`;
+// Halves go to the even number, as in the sentences that come from Python.
+const WHOLE = new Intl.NumberFormat("en", { maximumFractionDigits: 0, roundingMode: "halfEven" });
+export const percent = (share) => `${WHOLE.format(100 * share)} %`;
 export const quantity = (value, unit, digits) => `${figure(value, digits)} ${unit ?? ""}`.trim();
 export const joined = (parts) => parts.join(say("general.list_separator"));
 export const moment = (place) => String(place).replace("T", " ");
@@ -43,8 +45,6 @@ export const facts = (pairs) =>
     "dl.facts",
     pairs.filter(Boolean).map(([name, value]) => h("div", h("dt", name), h("dd", value))),
   );
-export const skillBadge = (skill) =>
-  h("span.badge", { class: skill ? "good" : "bad" }, report(skill ? "skill" : "no_skill"));
 
 export function table(heads, rows) {
   const head = (text) => (text instanceof Node ? text : h("th", text));

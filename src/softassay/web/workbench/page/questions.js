@@ -74,14 +74,17 @@ const ANSWERS = new Map([
   ["reading.undecodable", ["ask_encoding", typed("encoding")]],
 ]);
 
+export const isAnswerable = (entry) => ANSWERS.has(entry.question?.code);
+
 export function question(file, entry) {
   if (!entry.question) return null;
-  const [wording, answers] = ANSWERS.get(entry.question.code) ?? [];
+  if (!isAnswerable(entry)) return h("p.fault", entry.fault);
+  const [wording, answers] = ANSWERS.get(entry.question.code);
   const give = (...given) => answer(file, entry, ...given);
   return h(
     "section.card.stack.question",
-    h("div", h("h2", file.name), h("p", wording ? t(wording, entry.question) : entry.fault)),
-    answers ? answers(entry.question, give, entry.options.shifts) : optionsForm(file, entry),
+    h("div", h("h2", file.name), h("p", t(wording, entry.question))),
+    answers(entry.question, give, entry.options.shifts),
   );
 }
 
@@ -109,6 +112,8 @@ export function optionsForm(file, entry) {
     ]),
     type("timezone"),
     type("missing", asList),
+    type("good_quality", asList),
+    type("text_columns", asList),
     pick(
       "role",
       ["lab", "readings"].map((role) => [role, t(`role_${role}`)]),
@@ -130,10 +135,16 @@ export function heatQuestion({ heats, files }) {
   const totals = files.flatMap((file) =>
     file.entries.filter((entry) => entry.rows && !entry.time).map((entry) => [file, entry]),
   );
-  const known = ([file, entry]) =>
-    tick(t("known_in_time", { name: file.name }), entry.options.known_at === "estimate", (is) =>
-      answer(file, entry, { known_at: is && "estimate" }),
-    );
+  const known = ([file, entry]) => {
+    const box = (option, value) =>
+      tick(t(option, { name: file.name }), entry.options[option] === value, (is) =>
+        answer(file, entry, { [option]: is && value }),
+      );
+    return [
+      moments.length > 0 ? box("known_at", "estimate") : h("span", file.name),
+      box("blank_is_zero", true),
+    ];
+  };
   return h(
     "section.card.stack",
     { class: heats.open && "question" },
@@ -149,6 +160,6 @@ export function heatQuestion({ heats, files }) {
         moments.length > 0 &&
         field(t("estimate_at"), choice([["", "–"], ...moments], estimate_at, save("estimate_at"))),
     ),
-    key && moments.length > 0 && h("div", totals.map(known)),
+    key && h(".totals", totals.map(known)),
   );
 }

@@ -35,7 +35,7 @@ export function slider(lever, reading, form, onmove) {
   const termsRow = h(
     "tr.terms",
     { hidden: !form.get("move", name) },
-    h("td", { colspan: 4 }, h(".row", terms)),
+    h("td", { colspan: 4 }, h(".row", terms), refusal && h("small.doubt", refusal)),
   );
   const onchange = () => {
     form.set("move", name, may.checked);
@@ -52,7 +52,7 @@ export function slider(lever, reading, form, onmove) {
   const title = h(
     "th",
     h("span.clipped.block", { title: name }, name),
-    refusal && h("small.doubt.block", refusal),
+    refusal && h("small.doubt.block.clipped", { title: refusal }, refusal),
   );
   return { name, show, rows: h("tbody", h("tr", title, h("td", range), shown, h("td", may)), termsRow) };
 }

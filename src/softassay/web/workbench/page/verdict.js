@@ -12,7 +12,6 @@ import {
   quantity,
   report,
   segments,
-  skillBadge,
   t,
   table,
 } from "./parts.js";
@@ -40,7 +39,7 @@ export function verdictCards(verdicts, buttons, outcome) {
   return [h(".spread.wrap", verdicts.length > 1 ? tabs : h("h2", verdicts[0].name), buttons), outcome, body];
 }
 
-function conclusion({ skill, headline, verdict, errors, shares, unit }) {
+function conclusion({ skill, badge, headline, verdict, errors, shares, unit }) {
   const longest = errors ? Math.max(...errors.map(([, error]) => error)) || 1 : 1;
   const compared = (errors ?? shares).map(([key, value], place) => [
     h(place ? "span" : "strong", report(key)),
@@ -50,7 +49,7 @@ function conclusion({ skill, headline, verdict, errors, shares, unit }) {
   return h(
     "section.card.verdict",
     { class: skill ? "good" : "bad" },
-    h("div", h(".row.wrap", h("p.headline", headline), skillBadge(skill)), h("p", verdict)),
+    h("div", h(".row.wrap", h("p.headline", headline), h("span.badge", badge)), h("p", verdict)),
     h(".comparison", h("small", report(errors ? "comparison" : "grade_comparison")), compared),
   );
 }
