@@ -72,6 +72,7 @@ def test_a_refused_setting_or_recipe_changes_nothing(client):
     assert kept == {"files": [{"path": "own.csv"}], "target": ["y"], "lab_delay": 2}
     assert code(client.patch("settings", json={"seed": 3, "lab_delay": "soon"})) == "recipe.bad_setting"
     assert "The recipe broken.toml is not" in client.upload("broken.toml", "=").json()["error"]["text"]
+    assert code(client.upload("empty.toml", "")) == "workbench.empty_recipe"
     assert client.patch("settings", json={}).json()["settings"] == kept
 
 

@@ -11,7 +11,7 @@ from fastapi.staticfiles import StaticFiles
 
 from softassay import messages
 from softassay.messages import say
-from softassay.report.charts.style import CONFIG
+from softassay.report.charts.style import worded_config
 from softassay.web.faults import Refusal
 
 SHARED = "/static/"
@@ -49,7 +49,7 @@ def add_shared(app: FastAPI) -> None:
 
     @app.get(f"{SHARED}chart-config.json", include_in_schema=False)
     async def chart_config() -> dict[str, Any]:
-        return CONFIG
+        return worded_config()
 
     @app.get(f"{SHARED}words.json", include_in_schema=False)
     def words(area: Annotated[list[str], Query(max_length=20)]) -> dict[str, Any]:

@@ -98,8 +98,10 @@ class Project:
 
     def adopt(self, recipe_file: Path) -> None:
         """One that lists no files is for those that are here."""
+        if not (settings := read_settings(recipe_file)):
+            raise InputError("workbench.empty_recipe")
         with editing:
-            self._keep(_drafted({"files": self.recipe().files, **read_settings(recipe_file)}))
+            self._keep(_drafted({"files": self.recipe().files, **settings}))
 
     def set_entries(self, name: str, entries: list[dict[str, Any]]) -> None:
         """How a file is read: once, once for each of several sheets, or not at all."""
