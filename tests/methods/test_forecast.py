@@ -2,7 +2,7 @@ import json
 import subprocess
 import sys
 from datetime import timedelta
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import polars as pl
@@ -13,6 +13,8 @@ from simulated import calciner, changed, kiln, times, wander
 
 import softassay
 from softassay import InputError
+from softassay.models.recursion import settle
+from softassay.sensor import rollout
 
 NOISE = 0.1
 
@@ -41,6 +43,17 @@ def test_held_inputs_give_the_true_course():
     assert said["time"].to_list() == [frame["time"][-1] + timedelta(minutes=10 * n) for n in range(1, 13)]
     gained = [each.rmse < 0.98 * each.held_rmse for each in sensor.result.targets[0].horizons]
     assert (said["status"] == "good").to_list() == gained and all(gained[:6])
+
+
+@pytest.mark.parametrize("lab_delay", [1, 3])
+def test_a_long_forecast_is_the_step_by_step_one(lab_delay, monkeypatch):
+    (sensor, frame), settled = tank(lab_delay), []
+    ahead = partial(sensor.forecast, frame[1400:], 600, frame.select("valve")[:600])
+    monkeypatch.setattr(rollout, "settle", lambda *task: settled.append(settle(*task)) or settled[-1])
+    together = ahead()["level_estimate"]
+    monkeypatch.setattr(rollout, "settle", lambda *task: 0)
+    assert settled[0] > 590
+    assert_allclose(together, ahead()["level_estimate"], atol=1e-4 * frame["level"].std())
 
 
 @pytest.mark.parametrize("by", ["row", "step", "time"])

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from softassay.arrays import Floats, Ints, require
+from softassay.models.recursion import settle
 from softassay.sensor.estimator import Estimator
 from softassay.sensor.grades import Spec
 from softassay.sensor.learning import TRUSTED
@@ -107,14 +108,31 @@ def roll_forward(
     estimates, shift = np.zeros(len(steps)), np.zeros(len(legs))
     # Rows less than a wait apart cannot use each other's estimates, so they are worked out together.
     rounds = np.maximum(-((1 - steps) // outlook.wait), 0) if len(sources) else np.zeros_like(steps)
-    for turn in np.unique(rounds):
-        at = np.flatnonzero(rounds == turn)
+
+    def estimated(at: Ints) -> Floats:
         features, _, freshness = tracker.completed(windows[at], log, rows[at], position[at])
-        values = estimator.settled(features, freshness[0])
-        if present is not None and turn == 0:
-            shift = present - values[steps[at] == 0]
+        return estimator.settled(features, freshness[0])
+
+    def work_out(at: Ints, values: Floats) -> Floats:
         estimates[at] = np.clip(values + shift[owner[at]], low[owner[at]], high[owner[at]])
+        return estimates[sources]
+
+    def fed_with(values: Floats) -> Floats:
+        log.value[entries] = values
+        return work_out(later, estimated(later))
+
+    opening, later = np.flatnonzero(rounds == 0), np.flatnonzero(rounds)
+    values = estimated(opening)
+    shift = shift if present is None else present - values[steps[opening] == 0]
+    log.value[entries] = work_out(opening, values)
+    if len(legs) == 1 and len(later):
+        guess = np.where(rounds[sources] == 0, estimates[sources], tracker.centre)
+        if settled := settle(fed_with, guess, tracker.scale):
+            later = later[later > sources[settled - 1]] if settled < len(sources) else later[:0]
         log.value[entries] = estimates[sources]
+    for turn in np.unique(rounds[later]):
+        at = np.flatnonzero(rounds == turn)
+        log.value[entries] = work_out(at, estimated(at))
     return [
         estimates[first + np.searchsorted(leg.steps, outset.asked)]
         for first, leg, outset in zip(firsts, legs, outsets, strict=True)
