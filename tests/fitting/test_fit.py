@@ -94,7 +94,7 @@ def test_a_mistyped_result_is_listed_and_a_real_excursion_is_kept():
     frame = kiln(200).with_columns(pl.col("lime") + 60 * pl.int_range(pl.len()).is_between(170, 171))
     frame = changed(frame, "lime", 120, frame["lime"][120] * 10)
     target = softassay.fit(frame, target="lime", model="linear").result.targets[0]
-    assert [(each.name, each.reason.code) for each in target.dropped_assays] == [
+    assert [(str(each.name), each.reason.code) for each in target.dropped_assays] == [
         ("row 121", "dropped.assay_mistyped")
     ]
     assert target.sensor.max_error == pytest.approx(60, abs=1)

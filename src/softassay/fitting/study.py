@@ -91,9 +91,9 @@ def study_target(
     )
 
 
-def spell_stamp(layout: Layout, stamp: int) -> str:
+def spell_stamp(layout: Layout, stamp: int) -> str | Message:
     if not layout.timed:
-        return str(say("dropped.row", number=int(stamp)))
+        return say("dropped.row", number=int(stamp))
     return spell_moment(stamp, layout.timezone, layout.dates_only)
 
 
