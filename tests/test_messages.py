@@ -4,14 +4,18 @@ import ast
 import re
 import tomllib
 from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
 from pathlib import Path
 from string import Formatter
+from typing import Literal
 
 import pytest
+from pydantic import TypeAdapter, ValidationError
 
 import softassay
 from softassay.messages import language, say, speaking, speaking_everywhere
 from softassay.messages.figures import figure
+from softassay.messages.remedies import remedy_for
 
 PACKAGE = Path(softassay.__file__).parent
 
@@ -79,3 +83,18 @@ def test_every_literal_code_has_its_template_and_parameters():
 )
 def test_figures(value, text):
     assert figure(value) == text
+
+
+@pytest.mark.parametrize(
+    ("kind", "given", "remedy"),
+    [
+        (int, "many", "应为整数"),
+        (Literal["a", "b"], "c", "可选的值为 'a'、'b'"),
+        (datetime, "soon", "valid datetime"),
+    ],
+)
+def test_a_refused_value_has_a_remedy_even_if_the_catalogue_has_none(kind, given, remedy):
+    with pytest.raises(ValidationError) as refused:
+        TypeAdapter(kind).validate_python(given)
+    with speaking("zh"):
+        assert remedy in str(remedy_for(refused.value.errors()[0]))

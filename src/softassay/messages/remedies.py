@@ -10,7 +10,7 @@ from softassay.messages import Message, say, templates
 def remedy_for(fault: Mapping[str, Any]) -> Message | str:
     """`fault` is one of a `ValidationError`'s. A validator words its own as `ValueError(say(...))`."""
     details = fault.get("ctx", {})
-    if cause := details.get("error"):
+    if isinstance(cause := details.get("error"), Exception):
         return next((part for part in cause.args if isinstance(part, Message)), str(cause))
     kind = re.sub(r"_(parsing|type|from_float)$", "", fault["type"])
     if kind not in templates("en", "remedy"):
