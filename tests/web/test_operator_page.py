@@ -121,10 +121,23 @@ def test_the_page_shows_the_service_s_numbers_in_the_site_s_time_until_it_loses_
     start, end = page.locator(".trend").evaluate("box => box.layout.xaxis.range")
     assert "2026-05-01 01" < start < "2026-05-01 04:31" and end > "2026-05-02 00:20"
 
+    page.mouse.move(700, 300)
+    page.mouse.down()
+    page.mouse.move(900, 300, steps=3)
+    page.mouse.up()
+    zoomed = page.locator(".trend").evaluate("box => box.layout.xaxis.range")
+    assert start < zoomed[0] < zoomed[1] < end
+    page.locator(".trend").evaluate("box => new Promise(drawn => box.once('plotly_react', () => drawn()))")
+    assert page.locator(".trend").evaluate("box => box.layout.xaxis.range") == zoomed
+
     page.get_by_role("link", name="Inputs").click()
     expect(page.locator("tr", has_text=FEED)).to_contain_text(f"{HISTORY[FEED][-1]:.7g}")
     assert page.locator("main img, main b").count() == 0
 
+    expect(page.locator(".status .present")).to_be_visible()
+    page.context.set_offline(True)
+    expect(page.locator(".status .present")).to_be_hidden()
+    page.context.set_offline(False)
     expect(page.locator(".status .present")).to_be_visible()
     opened.server.close()
     expect(page.locator(".lost-contact")).to_contain_text("No contact since 2026-05-02 00:2")
@@ -183,11 +196,14 @@ def test_bias_and_versions_are_changed_and_audited(room, sensor_file):
     def live():
         return next(each["number"] for each in opened.detail()["versions"] if each["role"] == "live")
 
-    other = softassay.fit(HISTORY.with_columns(times(ROWS)), target=LIME, model="linear", effort="quick")
+    shuffled = HISTORY.with_columns(times(ROWS), HISTORY[LIME].shuffle(seed=0))
+    other = softassay.fit(shuffled, target=LIME, model="linear", effort="quick")
     other.save(sensor_file.with_name("other.sensor"))
     content, kind = sensor_file.with_name("other.sensor").read_bytes(), "application/octet-stream"
     opened.api.put("/sensors/kiln/shadow", content=content, headers={"Content-Type": kind}).raise_for_status()
-    opened.press_and_agree("Promote shadow")
+    opened.press("Promote shadow")
+    expect(page.locator("dialog")).to_contain_text("not shown to beat a simple guess")
+    page.locator("dialog .primary").click()
     expect(page.locator("tr:has(.badge.live) strong")).to_have_text("2")
     assert live() == 2
     opened.press_and_agree("Roll back")

@@ -5,6 +5,7 @@ import { refresh } from "./parts.js";
 
 const PAUSE_MS = 1500;
 const PATIENCE_MS = 8000;
+const LONGEST_REST_MS = 15_000;
 const SLOW_PATIENCE_MS = 60_000;
 
 /** `onContact` gets null while answers come, and otherwise the reason why they do not. */
@@ -27,7 +28,7 @@ export function watchService(onAnswer, onContact) {
 
 /**
  * Keeps a part of the page up to date with `show(await load(read))`, where `read` is a `get`.
- * `soon()` lets a slow request rest ten times as long as it took, so that an open page never loads the service.
+ * `soon()` rests up to ten times as long as the last request took, so that an open page is no burden.
  * `now()` does not wait, and drops the answer to any earlier request.
  */
 export function feed(load, show, fault) {
@@ -39,7 +40,7 @@ export function feed(load, show, fault) {
     try {
       const answer = await load((path, query) => get(path, query, AbortSignal.timeout(SLOW_PATIENCE_MS)));
       if (turn !== latest) return;
-      due = performance.now() + 10 * (performance.now() - began);
+      due = performance.now() + Math.min(10 * (performance.now() - began), LONGEST_REST_MS);
       await show(answer);
       refresh(fault);
     } catch (error) {

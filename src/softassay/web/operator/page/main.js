@@ -1,5 +1,4 @@
 // The frame of the page. The address names a view, which is an element and an `update(site)`.
-import { release } from "/static/charts.js";
 import { fill, h } from "/static/dom.js";
 import { languageSwitch, loadWords } from "/static/words.js";
 import { watchService } from "./contact.js";
@@ -7,6 +6,7 @@ import { overview } from "./overview.js";
 import { linkTo, refresh, signed } from "./parts.js";
 import { auditTrail, connections } from "./records.js";
 import { sensorPage } from "./sensor.js";
+import { release } from "./trend.js";
 import { moment, words } from "./wording.js";
 
 await loadWords("operator", "grades", "general");

@@ -42,7 +42,7 @@ export function overview() {
     if (!tiles.has(sensor.sensor))
       tiles.set(sensor.sensor, h("a", { href: linkTo({ sensor: sensor.sensor }) }));
     const link = tiles.get(sensor.sensor);
-    link.className = `card tile ${sensor.status}`;
+    link.className = `card tile ${KINDS.off_limits(sensor) ? "off" : sensor.status}`;
     link.title = clauses([...sensor.alarms, ...sensor.reasons]);
     return refresh(link, tileContent(sensor));
   }

@@ -54,7 +54,8 @@ export function readout(sensor, target) {
 }
 
 export function gradeReadout(sensor) {
-  if (sensor.grade == null && sensor.about.length) return null;
+  const onlyGrades = sensor.level != null && !sensor.about.length;
+  if (sensor.grade == null && !onlyGrades) return null;
   return h(
     ".readout.grade",
     { class: sensor.grade != null && isVoid(sensor) && "void" },

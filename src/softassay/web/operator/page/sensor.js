@@ -1,5 +1,4 @@
 // One sensor: its present values and the form for lab results, beside a choice of panels.
-import { release } from "/static/charts.js";
 import { fill, h } from "/static/dom.js";
 import { advicePanel } from "./advice.js";
 import { labForm } from "./lab-form.js";
@@ -8,11 +7,13 @@ import { asOf } from "./overview.js";
 import { linkTo, refresh } from "./parts.js";
 import { gradeReadout, readout, status } from "./readout.js";
 import { inputs } from "./records.js";
-import { trend } from "./trend.js";
+import { release, trend } from "./trend.js";
 import { upkeep } from "./upkeep.js";
 import { clauses, words } from "./wording.js";
 
 const PANELS = { trend: [trend, labResults], inputs: [inputs], advice: [advicePanel], upkeep: [upkeep] };
+// For a sensor that only names a grade, or whose file cannot be read.
+const WITHOUT_TARGET = ["inputs", "upkeep"];
 
 export function sensorPage(name, firstTab) {
   const heading = h(".row.heading");
@@ -33,21 +34,27 @@ export function sensorPage(name, firstTab) {
   };
   const form = labForm(page);
 
+  const offered = () => (page.target ? Object.keys(PANELS) : WITHOUT_TARGET);
+
   function open(tab) {
     const link = (key) => {
       const href = linkTo({ sensor: name, tab: key });
       // Without a new page, so that a half-typed lab result stays.
-      const onclick = (event) => (event.preventDefault(), history.replaceState(null, "", href), open(key));
+      const onclick = (event) => (
+        event.preventDefault(),
+        history.replaceState(null, "", href),
+        open(key),
+        update(page.site)
+      );
       return h("a", { href, onclick, "aria-current": key === tab && "page" }, words(key));
     };
-    fill(tabs, Object.keys(PANELS).map(link));
+    fill(tabs, offered().map(link));
     release(stage);
     panels = PANELS[tab].map((make) => make(page));
     fill(
       stage,
       panels.map((panel) => panel.element),
     );
-    if (page.sensor) panels.forEach((panel) => panel.update());
   }
 
   function choose(place) {
@@ -73,6 +80,8 @@ export function sensorPage(name, firstTab) {
     if (!sensor) return refresh(heading, h("p.fault", words("no_such_sensor", { name })));
     const target = sensor.about.find((each) => each.name === page.target?.name) ?? sensor.about[0];
     Object.assign(page, { site, sensor, target });
+    if (tabs.children.length !== offered().length)
+      open(offered().includes(firstTab) ? firstTab : offered()[0]);
     refresh(heading, h("h1", name), status(sensor), h("span.hint", asOf(sensor)));
     refresh(
       remarks,
@@ -85,6 +94,5 @@ export function sensorPage(name, firstTab) {
   }
 
   const body = h(".sensor", h(".stack", readouts, form.element), h(".stack", remarks, stage));
-  open(Object.hasOwn(PANELS, firstTab) ? firstTab : "trend");
   return { element: h(".stack", h(".spread", heading, tabs), body), update };
 }

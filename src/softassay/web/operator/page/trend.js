@@ -1,5 +1,4 @@
 // A target along time, with its interval, lab results, limits and forecast. No user's text enters the chart.
-import { draw } from "/static/charts.js";
 import { h } from "/static/dom.js";
 import { get } from "/static/http.js";
 import { feed } from "./contact.js";
@@ -11,7 +10,10 @@ const MOST_STEPS = 24;
 const FEW_POINTS = 40;
 const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
 let reach = "recent";
-let empty;
+// The library is large, and the list of sensors must not wait for it.
+let charts, empty;
+
+export const release = (element) => charts?.release(element);
 
 export function trend(page) {
   const [title, box, fault] = [h("h2"), h(".trend"), faultLine()];
@@ -22,20 +24,17 @@ export function trend(page) {
   }
 
   async function show(course) {
+    charts ??= await import("/static/charts.js");
     empty ??= await get("/operator/trend.json");
     refresh(title, withUnit(page.target));
-    if (box.isConnected) await draw(box, chart(course, page), { displayModeBar: false });
+    if (box.isConnected) await charts.draw(box, chart(course, page), { displayModeBar: false });
   }
 
   const fed = feed(load, show, fault);
   const labels = Object.fromEntries(Object.keys(HOURS).map((key) => [key, words(key)]));
   const reaches = choice(labels, reach, (key) => ((reach = key), fed.now()));
   const element = h("section.card.fed", h(".spread", title, reaches), fault, box);
-  return {
-    element,
-    update: () => (element.hidden = !page.target) || fed.soon(),
-    reload: () => page.target && fed.now(),
-  };
+  return { element, update: fed.soon, reload: fed.now };
 }
 
 function chart(course, { sensor, target, site }) {
@@ -52,6 +51,7 @@ function chart(course, { sensor, target, site }) {
   ].filter((trace) => trace.x.length);
   const { layout } = structuredClone(empty);
   layout.yaxis2 = { overlaying: "y", range: [0, 1], visible: false, fixedrange: true };
+  layout.yaxis.autorangeoptions = { include: beyondLimits(target) };
   layout.shapes = [...[target.spec_low, target.spec_high].flatMap(limitLine), nowLine(site.time)];
   // The operator's zoom outlasts new values, but not another choice of what to show.
   layout.uirevision = `${reach} ${target.name}`;
@@ -151,6 +151,12 @@ function statusMarks({ times, status }) {
       hoverinfo: "x+name",
     };
   });
+}
+
+/** Room for the marks at the foot, and for a line not to be taken for the frame. */
+function beyondLimits({ spec_low: low, spec_high: high, accuracy }) {
+  const room = low == null || high == null ? accuracy.validated_rmse : 0.08 * (high - low);
+  return [...(low == null ? [] : [low - room]), ...(high == null ? [] : [high + room])];
 }
 
 function limitLine(limit, isHigh) {

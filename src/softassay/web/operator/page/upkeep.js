@@ -6,6 +6,8 @@ import { action, faultLine, pathOf, refresh, section, signed, table } from "./pa
 import { auditTrail } from "./records.js";
 import { amount, change, moment, percent, withUnit, words } from "./wording.js";
 
+const isUnproven = ({ verdicts }) => verdicts.some(({ code }) => /\.(no_skill|unproven|misses)$/.test(code));
+
 export function upkeep(page) {
   const accuracy = table([
     "target",
@@ -52,7 +54,10 @@ export function upkeep(page) {
     return [
       h(".row", h("strong", `${number}`), h("span.badge", { class: role }, words(`role_${role}`))),
       h("time", moment(since)),
-      [h("p", origin.text), h("p.hint", verdicts.map(({ text }) => text).join(" "))],
+      [
+        h("p", origin.text, " ", isUnproven({ verdicts }) && signed("uncertain", words("no_skill"))),
+        h("p.hint", verdicts.map(({ text }) => text).join(" ")),
+      ],
       scored.length ? scored.map(score) : h("span.hint", words("not_compared")),
     ];
   }
@@ -61,7 +66,14 @@ export function upkeep(page) {
     const numbers = Object.fromEntries(detail.versions.map(({ role, number }) => [role, number]));
     const button = (key, method, path) => {
       const send = () => request(method, pathOf(page.name, path));
-      return action(key, versionRefusal, sending(send), words(`${key}_question`, numbers));
+      const question = words(`${key}_question`, numbers);
+      const isRash = key === "promote" && isUnproven(detail.versions.find(({ role }) => role === "shadow"));
+      return action(
+        key,
+        versionRefusal,
+        sending(send),
+        isRash ? words("promote_unproven", { question }) : question,
+      );
     };
     accuracy.show(detail.about.map(accuracyRow));
     versions.show(detail.versions.map(versionRow));
