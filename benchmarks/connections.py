@@ -25,7 +25,8 @@ import softassay
 from softassay.live.plant_server import plant_server
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from plant_network import Broker, eventually, site_in
+from mill import eventually
+from plant_network import Broker, site_in
 
 TAGS = [f"T{number}" for number in range(2000)]
 INPUTS = TAGS[99::100]

@@ -4,7 +4,6 @@ import getpass
 import ipaddress
 import socket
 import subprocess
-import time
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 
@@ -16,6 +15,7 @@ from asyncua.crypto.permission_rules import User, UserRole
 from asyncua.sync import Server
 from cryptography import x509
 from cryptography.hazmat.primitives.serialization import Encoding
+from mill import eventually
 from paho.mqtt.client import CallbackAPIVersion, Client
 
 from softassay.live.connectors.opcua.security import make_certificate
@@ -24,14 +24,6 @@ from softassay.live.service import running
 from softassay.results import Status
 
 USER, PASSWORD = "operator", "pässword-5821"
-
-
-def eventually(check, seconds=60, telling=lambda: "it never happened"):
-    deadline = time.monotonic() + seconds
-    while not (outcome := check()):
-        assert time.monotonic() < deadline, telling()
-        time.sleep(0.03)
-    return outcome
 
 
 def free_port():
@@ -66,7 +58,7 @@ class Site:
         return self.engine.current()[0]
 
     def becomes(self, status):
-        eventually(lambda: (self.now.status == Status.BAD) == (status == "bad"), telling=lambda: self.now)
+        eventually(lambda: (self.now.status == Status.BAD) == (status == "bad"))
 
     def estimates(self, target):
         """By the time of the row. The notices that readings have stopped repeat the last row's time."""

@@ -1,7 +1,8 @@
 """The live demo, from its simulation to the estimate in its control system."""
 
 from asyncua.sync import Client
-from plant_network import Site, eventually
+from mill import eventually
+from plant_network import Site
 
 from softassay.live import demo
 from softassay.live.site import read_site

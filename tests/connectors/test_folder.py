@@ -5,7 +5,8 @@ from datetime import datetime
 
 import polars as pl
 import pytest
-from plant_network import eventually, minutes, site_in
+from mill import eventually
+from plant_network import minutes, site_in
 from simulated import kiln, times
 
 import softassay

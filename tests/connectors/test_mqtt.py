@@ -8,7 +8,8 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from plant_network import PASSWORD, USER, Broker, eventually, minutes, site_in
+from mill import eventually
+from plant_network import PASSWORD, USER, Broker, minutes, site_in
 
 from softassay.errors import InputError
 from softassay.live.connectors.mqtt.client import MOST_WAITING, Outbox

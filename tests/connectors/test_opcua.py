@@ -10,7 +10,8 @@ import numpy as np
 import pytest
 from asyncua import ua
 from asyncua.common.utils import ServiceError
-from plant_network import PASSWORD, USER, Controller, eventually, minutes, site_in
+from mill import eventually
+from plant_network import PASSWORD, USER, Controller, minutes, site_in
 
 from softassay.live.connectors.opcua import reading
 from softassay.live.connectors.opcua.writing import as_kind
