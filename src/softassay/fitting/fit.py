@@ -8,11 +8,12 @@ from importlib.metadata import version
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from softassay.errors import InputError
 from softassay.fitting.dataset import prepare
 from softassay.fitting.explain import warm_up
 from softassay.fitting.grading import Validated, fit_grader
 from softassay.fitting.horizons import measure_outlook
-from softassay.fitting.replay import joined, replay_folds
+from softassay.fitting.replay import replay_folds, scored_part
 from softassay.fitting.samples import number_categories
 from softassay.fitting.scores import hits
 from softassay.fitting.side_by_side import train_all
@@ -32,6 +33,8 @@ from softassay.signals.gather import Gathered
 
 def fit_sensor(recipe: Recipe, gathered: Sequence[Gathered], progress: Progress) -> Sensor:
     numbered, gathered, category = number_categories(recipe, gathered)
+    if category and recipe.portable:
+        raise InputError("export.portable_grades", name=category.name)
     dataset = prepare(numbered, gathered)
     del gathered  # The tables take as much memory again as the rows made from them.
     studies = [study for study in dataset.studies if not category or study.target.name != category.name]
@@ -49,7 +52,7 @@ def fit_sensor(recipe: Recipe, gathered: Sequence[Gathered], progress: Progress)
             trained = train_all(partial(train_fold, study, dataset.inputs), folds, doing)
             replays, trials = replay_folds(study, folds, trained)
             estimator, validated[study.target.name] = pruned(trials[-1]), Validated(study, folds, replays)
-            scored = joined([each for each, fold in zip(replays, folds, strict=False) if fold.scored])
+            scored = scored_part(folds, replays)
             result = with_workings(assess(dataset, trained, estimator, scored), folds, trained)
             if study.layout.ordered and not study.layout.heats:
                 outlook, horizons = measure_outlook(study, folds, replays, trials)
