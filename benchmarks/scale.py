@@ -13,6 +13,7 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import nullcontext
 from pathlib import Path
+from unittest.mock import patch
 
 YEAR = 525_600
 CASES = {"year": (1, "csv"), "year-parquet": (1, "parquet"), "decade": (10, "parquet")}
@@ -67,15 +68,13 @@ def measured(*words: object) -> tuple[dict, float, float]:
     return answer, time.perf_counter() - began, peak
 
 
-def run(case: str, folder: Path, options: argparse.Namespace) -> str:
+def large(case: str, folder: Path, options: argparse.Namespace) -> str:
     years, suffix = CASES[case]
     rows = years * options.rows
     stem = folder / f"{case}-{rows}-{options.tags}-{options.assays}"
     readings, lab = Path(f"{stem}.{suffix}"), Path(f"{stem}-lab.csv")
     if not lab.exists():
-        # Elsewhere, because a child's peak memory is counted from its parent's.
-        with ProcessPoolExecutor(1) as writer:
-            writer.submit(write_plant, readings, lab, rows, options.tags, options.assays).result()
+        aside(write_plant, readings, lab, rows, options.tags, options.assays)
     sensor = f"{stem}.sensor"
     fitted, *fit = measured("fit", readings, lab, "--target", "FeO", "--lab-delay", "4h", "-o", sensor)
     predicted, *predict = measured("predict", sensor, readings, lab, "-o", f"{stem}-estimates.csv")
@@ -84,21 +83,59 @@ def run(case: str, folder: Path, options: argparse.Namespace) -> str:
     return f"| {rows:,} | {suffix} | {costs} | {fitted['targets']['FeO']['rmse']:.3f} |"
 
 
+def first_run(folder: Path) -> str:
+    """Numba's compiling, as the difference between a run with an empty cache and the next."""
+    readings, lab, sensor = folder / "small.csv", folder / "small-lab.csv", folder / "small.sensor"
+    aside(write_plant, readings, lab, 5000, 8, 150)
+
+    def job() -> float:
+        fitting = measured("fit", readings, lab, "--target", "FeO", "--lab-delay", "4h", "-o", sensor)
+        return (
+            fitting[1] + measured("predict", sensor, readings, lab, "-o", folder / "small-estimates.csv")[1]
+        )
+
+    with tempfile.TemporaryDirectory() as cache, patch.dict(os.environ, NUMBA_CACHE_DIR=cache):
+        return f"A small fit and predict: {job():.1f} s the first time, {job():.1f} s the next."
+
+
+def site(folder: Path, count: int = 12) -> str:
+    aside(write_plant, folder / "site.csv", folder / "site-lab.csv", 50_000, 60, 300)
+    with tempfile.TemporaryDirectory(dir=folder) as own:
+        recipes = [Path(own, f"{number}.toml") for number in range(count)]
+        for number, recipe in enumerate(recipes):
+            text = 'files = ["../site.csv", "../site-lab.csv"]\ntarget = "FeO"\nlab_delay = "4h"\n'
+            recipe.write_text(f"{text}inputs = {[f'tag {tag}' for tag in range(3, 20 + number, 2)]}")
+        together, again = (measured("fit", *recipes, "-o", own)[1] for _ in range(2))
+        apart = sum(measured("fit", recipe, "-o", Path(own, "alone.sensor"))[1] for recipe in recipes)
+    return f"{count} recipes: {together:.0f} s together, {again:.1f} s again, {apart:.0f} s one by one."
+
+
+def aside(*job) -> None:
+    """In another process, because a child's peak memory is counted from its parent's."""
+    with ProcessPoolExecutor(1) as other:
+        other.submit(*job).result()
+
+
 def main() -> None:
+    others = {"first-run": first_run, "site": site}
+    known = [*CASES, *others]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cases", nargs="*", metavar="CASE", help=f"{', '.join(CASES)}. Default: all.")
+    parser.add_argument("cases", nargs="*", metavar="CASE", help=f"{', '.join(known)}. Default: all.")
     parser.add_argument("--rows", type=int, default=YEAR, help="in place of a year's")
     parser.add_argument("--tags", type=int, default=200)
     parser.add_argument("--assays", type=int, default=2000)
     parser.add_argument("--folder", type=Path, help="where to keep the data for another run")
     options = parser.parse_args()
-    if unknown := set(options.cases) - set(CASES):
+    if unknown := set(options.cases) - set(known):
         parser.error(f"no such case: {', '.join(unknown)}")
     with nullcontext(options.folder) if options.folder else tempfile.TemporaryDirectory() as folder:
         Path(folder).mkdir(parents=True, exist_ok=True)
         print(f"| Rows | File | `fit` | `predict` | RMSE (the noise is {_NOISE}) |\n|---|---|---|---|---|")
-        for case in options.cases or CASES:
-            print(run(case, Path(folder), options), flush=True)
+        for case in options.cases or known:
+            print(
+                others[case](Path(folder)) if case in others else large(case, Path(folder), options),
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

@@ -25,7 +25,7 @@ FITTERS = {
 _SHAPES = ((150, 6), (2000, 7), (20_000, 20))
 _LIMITS = (2, 3, 4, 6, 8, 11, 15, 20, 27, 36, 50, 70, 100, 140, 200, 280, 400, 600, 1000)
 _SEEDS, _SLACK = 3, 1.02
-_SECONDS_TO_CLIMB = 8
+_SECONDS_TO_CLIMB = 5
 
 
 def train(options):
