@@ -99,6 +99,17 @@ def test_holes_in_the_real_digester(shared, tmp_path, model):
     assert_close(run(session, about, frame), sensor.predict(frame), sensor)
 
 
+def test_columns_are_as_the_recipe_lists_them_and_downtime_gives_no_estimate(tmp_path):
+    frame = kiln(120).rename({"feed": "Feed (t/h)"}).with_columns(valve=(pl.int_range(120) > 100).cast(int))
+    settings = {"unordered": True, "model": "linear", "downtime": "valve > 0", "selection": "stepwise"}
+    sensor = softassay.fit(frame, target="lime", inputs="fan, FEED,ore", **settings)
+    session, about = exported(sensor, tmp_path)
+    assert about["inputs"] == ["fan", "Feed (t/h)", "ore", "valve"] and "fan" not in sensor.inputs
+    said = run(session, about, frame)
+    assert_close(said, sensor.predict(frame), sensor)
+    assert np.isnan(said).sum() == 19
+
+
 def test_two_targets_with_categories_formulas_and_a_coarse_tag(tmp_path):
     def table(seed):
         frame = kiln(300, seed).with_columns(times(300), pl.col("fuel") / 6 + 101322)

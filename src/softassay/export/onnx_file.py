@@ -11,7 +11,9 @@ from onnx import helper
 from softassay.arrays import Flags, Floats
 from softassay.export.graph import DOUBLE, Graph, Value
 from softassay.export.onnx_models import TREE_DOMAIN, simulated, translated
-from softassay.export.onnx_signals import channels_of, columns_of, in_grains, window_means
+from softassay.export.onnx_signals import channels_of, columns_of, evaluated, in_grains, window_means
+from softassay.fitting.naming import listed
+from softassay.history.matching import lookup
 from softassay.messages import Message
 from softassay.sensor.estimator import Estimator
 from softassay.sensor.sensor import Sensor
@@ -27,8 +29,10 @@ _ROWS_AT_ONCE = 2000
 def matrix_columns(sensor: Sensor) -> list[Column]:
     """Those that the recipe lists keep their places even if unused, so that a new fit moves none."""
     read = {column.name: column for column in sensor.layout.columns}
-    listed = [name for name in sensor.recipe.inputs if name in read or name not in sensor.recipe.derived]
-    return [read.get(name, Column(name)) for name in dict.fromkeys([*listed, *read])]
+    raw = {*read, *(name for kind in sensor.layout.files for name in kind.columns)}
+    known = [*raw, *sensor.layout.formulas]
+    named = [lookup(name, known) or "" for name in listed(sensor.recipe.inputs, known)]
+    return [read.get(name, Column(name)) for name in dict.fromkeys([*named, *read]) if name in raw]
 
 
 def rows_needed(sensor: Sensor) -> int:
@@ -39,11 +43,13 @@ def onnx_bytes(sensor: Sensor, notes: Sequence[Message], left_out: Sequence[Mess
     """`sensor` has been reduced to its fixed part."""
     graph, layout, given = Graph(), sensor.layout, matrix_columns(sensor)
     columns = columns_of(layout, given, Value(graph, INPUT))
-    estimates = [_estimate(estimator, columns).name for estimator in sensor.estimators]
-    graph.nodes.append(helper.make_node("Concat", estimates, [OUTPUT], axis=1))
+    estimates = graph.side_by_side([_estimate(estimator, columns) for estimator in sensor.estimators])
+    if rule := layout.stop_condition:
+        estimates = (evaluated(rule, layout, columns).then("Abs") > 0.0).where(np.nan, estimates)
+    graph.nodes.append(helper.make_node("Identity", [estimates.name], [OUTPUT]))
     inputs, outputs = (
         [helper.make_tensor_value_info(name, DOUBLE, ["rows", len(parts)])]
-        for name, parts in ((INPUT, given), (OUTPUT, estimates))
+        for name, parts in ((INPUT, given), (OUTPUT, sensor.targets))
     )
     opsets = [helper.make_opsetid("", _OPSET)]
     if any(node.domain == TREE_DOMAIN for node in graph.nodes):

@@ -8,7 +8,7 @@ from softassay.arrays import Ints
 from softassay.export.graph import DOUBLE, FLAG, SINGLE, WHOLE, Graph, Value
 from softassay.signals.cleaning import HUGE, SENTINELS
 from softassay.signals.conditioning import CLIPPED, GRAIN, SWEEPS, WILD, Conditioning
-from softassay.signals.expressions import Term
+from softassay.signals.expressions import Expression, Term
 from softassay.signals.layout import Column, Layout
 
 _PLAIN = {"Add": "Add", "Sub": "Sub", "Mult": "Mul", "Div": "Div", "Pow": "Pow", "USub": "Neg"}
@@ -29,11 +29,15 @@ def columns_of(layout: Layout, given: Sequence[Column], readings: Value) -> dict
     )
     believed = rejected.where(np.nan, readings)
     columns = {column.name: believed.take([index]) for index, column in enumerate(given)}
-    zeros = readings.take([0]).is_missing().cast() * 0.0
     for name, formula in layout.formulas.items():
-        values = _evaluated(readings.graph, formula.term(layout.levels), columns) + zeros
-        columns[name] = (values.then("Abs") < np.inf).where(values, np.nan)
+        columns[name] = evaluated(formula, layout, columns)
     return columns
+
+
+def evaluated(formula: Expression, layout: Layout, columns: Mapping[str, Value]) -> Value:
+    zeros = next(iter(columns.values())).is_missing().cast() * 0.0
+    values = _evaluated(zeros.graph, formula.term(layout.levels), columns) + zeros
+    return (values.then("Abs") < np.inf).where(values, np.nan)
 
 
 def channels_of(conditioning: Conditioning, columns: Mapping[str, Value]) -> tuple[Value, Value]:

@@ -23,7 +23,7 @@ def fixed_part(sensor: Sensor) -> Sensor:
     for estimator in map(_frozen, sensor.estimators):
         alone = Learned(estimator.learned.heads, estimator.learned.modes[:1] * len(estimator.learned.modes))
         estimators.append(pruned(replace(estimator, learned=alone)))
-    return _with(sensor, replace(sensor.layout, downtime=None), estimators)
+    return _with(sensor, sensor.layout, estimators)
 
 
 def block_part(sensor: Sensor) -> Sensor:
@@ -44,9 +44,7 @@ def left_out_of_onnx(sensor: Sensor, rows: int) -> Iterator[Message]:
         yield say("export.hold", names=names)
     if names := [column.name for column in layout.columns if column.frozen or np.isfinite(column.spike)]:
         yield say("export.spikes", names=names)
-    if layout.downtime:
-        yield say("export.downtime", rule=layout.downtime)
-    if layout.timed and rows > 1:
+    if (layout.timed or layout.downtime) and rows > 1:
         yield say("export.absent_rows")
     yield from _left_out_of_both(sensor)
 
@@ -55,14 +53,14 @@ def left_out_of_block(sensor: Sensor) -> Iterator[Message]:
     if not sensor.recipe.portable:
         for target in sensor.layout.targets:
             yield say("export.learning" if target.feedback else "export.width", name=target.name)
-    if (rule := sensor.layout.stop_condition) and rule.finds_peak:
-        yield say("export.downtime", rule=rule.text)
     yield from _left_out_of_both(sensor)
 
 
 def _left_out_of_both(sensor: Sensor) -> Iterator[Message]:
     if names := _untranslatable(sensor.layout):
         yield say("export.peak", names=names)
+    if (rule := sensor.layout.stop_condition) and rule.finds_peak:
+        yield say("export.downtime", rule=rule.text)
     if sensor.layout.heats:
         yield say("export.heats")
     if sensor.layout.excluded:

@@ -184,7 +184,7 @@ class Block:
     def _doubts(self) -> dict[int, list[tuple[float, str]]]:
         """For each input, the variances that make up its doubt, with their weights."""
         scaling, found = self.tracker.conditioning, dict[int, list[tuple[float, str]]]()
-        for window in self._telling:
+        for window in self._telling.tolist():
             place = self.places[scaling.names[scaling.column[self.tracker.windows[window, 0]]]]
             weight = (self.tracker.effects[window] / self.tracker.scale) ** 2
             found.setdefault(place, []).append((weight, self._window(window, "unsure", "meanUnsure").code))
