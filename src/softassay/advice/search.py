@@ -78,10 +78,12 @@ class _Problem:
         if bounded:
             found.append(self._minimise(lambda _, y: goals.miss(y) ** 2, point, held))
         estimates = self.surface(self.best_of(np.array(found))[None])[0]
-        slack = np.outer([-1, 1], _PLAY * goals.unit)
-        band = (
-            np.array([np.minimum(goals.inner[0], estimates), np.maximum(goals.inner[1], estimates)]) + slack
-        )
+        # Each value, and each range that is out of reach, uses up the freedom of one input.
+        binding = (goals.inner[0] >= goals.inner[1]) | (np.abs(goals.shortfall(estimates)) > _AS_GOOD)
+        if binding.sum() >= (len(point) if held is None else np.sum(~held)):
+            return self.best_of(np.array(found))
+        band = np.array([np.minimum(goals.inner[0], estimates), np.maximum(goals.inner[1], estimates)])
+        band += np.outer([-1, 1], _PLAY * goals.unit)
         least_merit = -np.inf
         if goals.pull.any():
             found.append(self._minimise(lambda x, y: -self._merit(x, y), found[-1], held, band))
