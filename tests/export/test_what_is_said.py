@@ -1,6 +1,8 @@
 """What `export` and `fit --portable` tell the user, against measurements made here."""
 
 import json
+import re
+import sys
 
 import numpy as np
 import onnxruntime
@@ -66,6 +68,22 @@ def test_a_block_of_a_learning_sensor_says_what_it_lacks(command):
         "Left out: what the sensor for “lime” learns" in text and "simulated rows, the export differs" in text
     )
     assert "No vendor's compiler" in text and pl.read_csv("out/kiln.vectors.csv").height > 200
+
+
+def test_each_target_has_a_block_and_vectors_of_its_own(tmp_path):
+    frame = kiln(150).with_columns((pl.col("fan") * 2 + pl.col("lime") / 50).alias("lime!"))
+    sensor = softassay.fit(frame, target=["lime", "lime!"], model="linear", portable=True)
+    result = write_export(sensor, tmp_path / "kiln.st", to="st", data=frame)
+    names = re.findall(r"(?m)^FUNCTION_BLOCK (.*)", (tmp_path / "kiln.st").read_text(encoding="utf-8"))
+    assert names == ["SoftSensor_lime", "SoftSensor_lime_2"]
+    assert [round(pl.read_csv(path)["Estimate"].mean() / 50) for path in result.files[1:]] == [1, 0]
+    assert max(each.largest for each in result.differences) < 1e-9
+
+
+def test_without_the_onnx_library_the_extra_is_named(command, monkeypatch):
+    monkeypatch.setitem(sys.modules, "onnx", None)
+    result = command("--to", "onnx")
+    assert result.exit_code == 2 and "softassay[onnx]" in result.stderr
 
 
 def test_trees_are_refused_with_a_remedy(tmp_path):

@@ -101,11 +101,10 @@ def _write_st(sensor: Sensor, path: Path, given: events.Block | None) -> Export:
         estimates.append(trial_rows.replayed(block.sensor, taken)[f"{block.target.name}_estimate"].to_numpy())
     found = [*differences.on_rows(sensor, trial, np.column_stack(estimates), _basis(given))]
 
-    allowed = [quantity(_TOLERANCE * block.tracker.scale, block.target.unit, 2) for block in blocks]
-    left_out, warning = [*reducing.left_out_of_block(sensor)], say("export.no_compiler", allowed=allowed)
-    notes = [[*_block_notes(block)] for block in blocks]
+    left_out, notes = [*reducing.left_out_of_block(sensor)], [[*_block_notes(block)] for block in blocks]
     texts = [
-        block.text([*own, *_omissions(left_out), warning]) for block, own in zip(blocks, notes, strict=True)
+        block.text([*own, *_omissions(left_out), _untried([block])])
+        for block, own in zip(blocks, notes, strict=True)
     ]
     paths = [path, *vector_paths(path, len(blocks))]
     with replacing(path) as scratch:
@@ -115,7 +114,14 @@ def _write_st(sensor: Sensor, path: Path, given: events.Block | None) -> Export:
     rows = 1 + max((last for block in blocks for _, last in block.spans), default=0)
     feeding = [note for own in notes for note in own]
     return _result(
-        sensor, paths, reduced.inputs, rows, feeding, left_out, found, [say("export.in_doubles"), warning]
+        sensor,
+        paths,
+        reduced.inputs,
+        rows,
+        feeding,
+        left_out,
+        found,
+        [say("export.in_doubles"), _untried(blocks)],
     )
 
 
@@ -136,6 +142,11 @@ def _block_notes(block: Block) -> Iterator[Message]:
             coarse=f"in_{pin.stem}",
             fine=f"fine_{pin.stem}",
         )
+
+
+def _untried(blocks: Sequence[Block]) -> Message:
+    allowed = [quantity(_TOLERANCE * block.tracker.scale, block.target.unit, 2) for block in blocks]
+    return say("export.no_compiler", allowed=allowed)
 
 
 def _pace(layout: Layout) -> Message:
