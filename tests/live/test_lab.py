@@ -124,3 +124,20 @@ def test_numbers_as_they_are_typed():
     }
     assert {text: number_of(text) for text in typed} == typed
     assert all(math.isnan(number_of(text)) for text in ("", "Bad", "1,234", ">5", "1e999", "nan", "316L"))
+
+
+def test_each_product_has_its_own_bias_within_the_clamp(site):
+    rules = 'bias = {gain = 1, clamp = 1.5, per = "Product"}'
+    with service(site(f'[[sensors]]\nfile = "mill.sensor"\n{rules}')) as client:
+
+        def bias_after(rows, product):
+            post(client, rows=[{**row, "values": {**row["values"], "Product": product}} for row in rows])
+            return client.get("/sensors/mill").json()["about"][0]["bias"]
+
+        assert bias_after(ROWS[:30], "Q235") == 0
+        issued = client.get("/sensors/mill/estimates").json()[15]["targets"]["Size"]["estimate"]
+        post(client, "/sensors/mill/assays", target="Size", value=issued + 2, sampled=at(15))
+        biases = [
+            bias_after(ROWS[row : row + 1], name) for row, name in ((30, "Q235"), (31, "Q345"), (32, "Q235"))
+        ]
+    assert biases == pytest.approx([1.5, 0, 1.5])

@@ -54,6 +54,21 @@ def test_a_store_serves_one_service_of_its_own_age(site, tmp_path):
         assert "not softassay's store" in refusal(site())
 
 
+def test_damage_in_the_store_is_reported(site, tmp_path):
+    def damage(statement):
+        with closing(sqlite3.connect(tmp_path / "site.db", isolation_level=None)) as db:
+            db.execute(statement)
+
+    with service(site()) as client:
+        post(client, rows=ROWS[:30])
+    damage("UPDATE versions SET memory = x'00'")
+    with service(site()) as client:
+        assert "version_lost" in codes(each["event"] for each in client.get("/audit").json())
+        assert len(post(client, rows=ROWS)["estimates"]) == 30
+    damage("INSERT INTO journal (event) VALUES ('{')")
+    assert "restore it from a backup" in refusal(site())
+
+
 def test_the_last_estimate_is_doubted_after_a_restart(site):
     clock = SetClock()
     clock.minutes = 59

@@ -1,11 +1,15 @@
 """Starting and stopping a whole site."""
 
 import logging
+import sqlite3
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from importlib import import_module
 from pathlib import Path
 
+from pydantic import ValidationError
+
+from softassay.errors import InputError
 from softassay.live.chores import doing_chores
 from softassay.live.clock import Clock
 from softassay.live.engine import Engine
@@ -24,7 +28,12 @@ def running(site_path: Path, clock: Clock | None = None) -> Iterator[Engine]:
     site, folder = read_site(site_path), site_path.parent
     with ExitStack() as stack:
         store = stack.enter_context(closing(Store(folder / (site.store.path))))
-        engine = Engine(site, site_path, store, clock or Clock())
+        try:
+            engine = Engine(site, site_path, store, clock or Clock())
+        except (sqlite3.DatabaseError, ValidationError) as error:
+            raise InputError(
+                "service.store_unusable", path=str(store.path), cause=str(error)[:200]
+            ) from error
         stack.callback(_save_all, engine)
         stack.enter_context(doing_chores(engine))
         for kind in CONNECTORS:

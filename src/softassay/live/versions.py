@@ -17,6 +17,7 @@ from softassay.live.views import Role
 from softassay.live.wiring import Wiring
 from softassay.messages import Message, say
 from softassay.recipe.spans import microseconds
+from softassay.sensor.runner import Runner
 from softassay.sensor.sensor import Sensor
 from softassay.sensor.storage import unpacked
 
@@ -49,13 +50,15 @@ class Versions:
             version = Version(number, digest, since, MESSAGES.validate_json(origin))
             try:
                 wiring = Wiring(opened(self.content(digest), entry.file), entry)
-                run = Run(version, wiring, RUN_STATES.validate_json(state), memory)
+                run = Run(version, wiring, RUN_STATES.validate_json(state))
+                run.seq, run.is_live = FOREVER, role == "live"
+                # If only its memory is unreadable it starts afresh, and takes no part in the replay.
+                runs.append((role, run))
+                run.runner = Runner(run.sensor, entry.bias, memory)
+                run.seq = FOREVER if seq is None else seq
             except ValueError as error:
                 _log.warning("%s: %s", entry.title, error)
                 faults.append((entry.title, say("service.version_lost", number=number)))
-                continue
-            run.seq, run.is_live = FOREVER if seq is None else seq, role == "live"
-            runs.append((role, run))
         return runs, faults
 
     def add(
