@@ -1,5 +1,7 @@
 """Accuracy in service, and a new version from refit to shadow, service and back."""
 
+from multiprocessing import active_children
+
 import numpy as np
 import pytest
 from mill import SetClock, assert_as_predicted, codes, eventually, mill_table, post, rows_of, service
@@ -71,6 +73,15 @@ def test_refit_shadow_promote_and_roll_back(site, mill_file, tmp_path):
         "promoted",
         "rolled_back",
     ]
+
+
+def test_a_refit_that_dies_is_an_alarm(site):
+    with service(site()) as client:
+        post(client, "/sensors/mill/refit")
+        eventually(lambda: [each for each in active_children() if each.name == "refit"])[0].kill()
+        eventually(lambda: not client.get("/sensors/mill").json()["refitting"])
+        assert codes(client.get("/sensors/mill").json()["alarms"]) == ["refit_failed"]
+        assert client.get("/audit").json()[0]["event"]["code"] == "service.refit_failed"
 
 
 def test_a_file_can_be_sent_to_run_in_shadow(site, mill_file):

@@ -51,16 +51,17 @@ def refit_apart(job: Job) -> bytes | Message:
     """The new sensor's file, or why there is none. The caller's thread only waits."""
     context = multiprocessing.get_context("spawn")
     ours, theirs = context.Pipe(duplex=False)
-    process = context.Process(target=_work, args=(job, theirs), daemon=True)
-    with ours:
-        with theirs:
-            process.start()
-        try:
-            return ours.recv()
-        except EOFError:
-            return say("service.own_fault")
-        finally:
-            process.join()
+    process = context.Process(target=_work, args=(job, theirs), name="refit", daemon=True)
+    try:
+        with ours:
+            with theirs:
+                process.start()
+            outcome = ours.recv()
+    except (EOFError, OSError):
+        outcome = say("service.refit_died")
+    if process.pid:
+        process.join()
+    return outcome
 
 
 def _work(job: Job, answer: Connection) -> None:
