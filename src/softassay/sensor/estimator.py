@@ -148,7 +148,10 @@ class Estimator:
                 own[lacking] = all_signals(features[lacking], self.stages)
             value = np.where(seen, np.nan, (lessons.value - tracker.centre) / tracker.scale)
             course = Course(own, value, freshness[0] >= TRUSTED, known)
-            learning = learning.after(course, book, self.learned, self.members, self._wiring)
+            # Without a checkpoint just before the change, steady retests would undo every one but the first.
+            again = unchanged - learning.checkpoints[-1].lessons
+            for part in (course[:again], course[again:]) if again else (course,):
+                learning = learning.after(part, book, self.learned, self.members, self._wiring)
         state.learning, state.tracker.pinned = learning, learning.checkpoints[0].lessons
 
     def _estimates(self, state: EstimatorState, tracked: Tracked, signals: Floats) -> Estimates:

@@ -6,13 +6,16 @@ from enum import StrEnum, auto
 
 import numpy as np
 
-from softassay.arrays import Floats
+from softassay.arrays import Flags, Floats
+from softassay.history.matching import folded
 from softassay.recipe.bias import BiasRules, size_for
 from softassay.sensor.bias import MOST_PRODUCTS, bias_filter
 from softassay.sensor.estimates import ALONE, DOUBT, DOUBTED, FLOOR, LIMITED, VALUE, WIDTH, Estimates
 from softassay.sensor.estimator import Estimator, EstimatorState
+from softassay.sensor.status import SERIOUS_DOUBT
 from softassay.signals.block import Assays, Rows
 from softassay.signals.cleaning import screened
+from softassay.signals.lab_book import Entries
 from softassay.signals.layout import Target
 
 _NO_ROWS, ONE_ROW = np.empty(0, np.int64), np.zeros(1, np.int64)
@@ -96,12 +99,19 @@ class LabDesk:
         """Whether `correct` may change an estimate."""
         return self.memory.filter is not None or self.memory.frozen is not None or self._clamp < math.inf
 
+    def rejects(self, value: float) -> bool:
+        return bool(np.isnan(screened(np.array([value]), self.target.bounds)[0]))
+
     def remembered(self) -> DeskMemory:
         return replace(self.memory, filter=self.memory.filter and self._learner.copy(self._state))
 
     def report(self, name: str, new: Result, now: int) -> None:
         results, old = self.memory.results, self.memory.results.get(name)
         if old and (old.value, old.sampled) == (new.value, new.sampled):
+            if old.stated and new.stated and new.reported != old.reported:
+                # A retest gave the same value, and so overrules any other that was reported in between.
+                self._send(*[replace(old, reported=new.reported)] * (not old.refused))
+                results[name] = old = replace(old, reported=max(new.reported, old.reported))
             if old.confirmed or not new.confirmed:
                 return
             new = replace(old, confirmed=True, refused=None)
@@ -111,7 +121,7 @@ class LabDesk:
             new = replace(new, reported=max(new.reported, old.reported))
         elif old and new.reported < old.reported:
             # It was overtaken by its own retest, and only tells when a result was first due.
-            self._send(*[new] * (not old.refused))
+            self._send(*[new] * (not (old.refused or self._refusal(new, old))))
             return
         if refused := self._refusal(new, old):
             # What was wrong enough to be corrected must not stay in force.
@@ -124,12 +134,15 @@ class LabDesk:
         results[name] = replace(new, refused=refused)
         while (oldest := next(iter(results))) != name and now - results[oldest].sampled > 2 * self.horizon:
             del results[oldest]
+        if results[oldest].sampled > now:
+            # One that is dated far ahead must not keep those behind it from being dropped.
+            results[oldest] = results.pop(oldest)
 
     def withdraw(self, name: str, now: int) -> None:
         if not (old := self.memory.results.get(name)) or math.isnan(old.value):
             return
         tracker = self._state.tracker
-        tracker.expect(tracker.pending[~_is(old, tracker.pending.sampled, tracker.pending.sample)], True)
+        tracker.expect(tracker.pending[~_is(old, tracker.pending)], instead=True)
         gone = replace(old, value=math.nan, reported=max(min(old.reported, now), old.sampled))
         self.memory.results[name] = gone
         if not old.refused:
@@ -148,7 +161,9 @@ class LabDesk:
             return
         self.memory.frozen = self._biases() if frozen else None
         for name, result in list(self.memory.results.items()) if frozen else ():
-            if self.fate(name, now) == Fate.WAITING:
+            book = self._state.tracker.book.entries
+            is_retest = (_is(result, book) & ~np.isnan(book.value)).any()
+            if self.fate(name, now) == Fate.WAITING and not is_retest:
                 self.withdraw(name, now)
                 self.memory.results[name] = replace(result, refused=Fate.FROZEN)
 
@@ -158,31 +173,35 @@ class LabDesk:
             if self.fate(name, now) in (Fate.USED, Fate.HELD):
                 memory.results[name] = replace(result, refused=Fate.RESET)
         self._learner.forget(self._state)
-        memory.bias, memory.frozen = 0.0, None if memory.frozen is None else 0 * memory.frozen
+        memory.bias = memory.offset = 0.0
+        memory.frozen = None if memory.frozen is None else 0 * memory.frozen
 
     def correct(self, estimates: Estimates, rows: Rows, product: str | None) -> None:
         """Apply the filter, the clamp or the freeze to one row's estimate, in place."""
         memory, numbers = self.memory, estimates.numbers[:, 0]
-        own = float(numbers[VALUE])
+        own, alone = float(numbers[VALUE]), float(max(numbers[ALONE], numbers[FLOOR]))
         if memory.filter:
-            if product is not None:
+            if product:
                 memory.product = self._number_of(product)
+            if numbers[DOUBT] > SERIOUS_DOUBT * self._learner.tracker.scale and estimates.trouble.any():
+                # The miss of an estimate that is bad for lack of readings is no bias.
+                rows = replace(rows, down=np.ones(1, np.bool_))
             filtered = self._learner.take(memory.filter, np.array([[own], [memory.product]]), rows, ONE_ROW)
             bias = float(filtered.numbers[VALUE, 0] - filtered.numbers[ALONE, 0])
-            numbers[ALONE], numbers[VALUE] = own, own + bias
+            alone, numbers[VALUE] = own, own + bias
             numbers[WIDTH] = math.hypot(filtered.numbers[WIDTH, 0], self._quantile * numbers[DOUBT])
             estimates.flags[DOUBTED] = filtered.flags[DOUBTED]
-        wanted = float(numbers[VALUE] - numbers[ALONE])
+        wanted = float(numbers[VALUE]) - alone
         bias = wanted if memory.frozen is None else float(memory.frozen[memory.product % len(memory.frozen)])
         memory.bias = min(max(bias, -self._clamp), self._clamp)
         estimates.flags[LIMITED] = abs(bias) >= self._clamp * (1 - 1e-9)
-        numbers[VALUE] = max(numbers[ALONE] + memory.bias, numbers[FLOOR])
+        numbers[VALUE] = max(alone + memory.bias, numbers[FLOOR])
         numbers[WIDTH] = math.hypot(numbers[WIDTH], wanted - memory.bias)
         memory.offset = float(numbers[VALUE]) - own
 
     def _number_of(self, product: str) -> int:
         """Products beyond the limit share the last bias."""
-        products, name = self.memory.products, product.strip().casefold()
+        products, name = self.memory.products, folded(product)
         if name not in products and len(products) < MOST_PRODUCTS:
             products.append(name)
         return products.index(name) if name in products else MOST_PRODUCTS - 1
@@ -197,15 +216,14 @@ class LabDesk:
 
     def _whereabouts(self, result: Result) -> Fate | None:
         pending, book = self._state.tracker.pending, self._state.tracker.book
-        if _is(result, pending.sampled, pending.sample).any():
-            return Fate.WAITING
-        own = _is(result, book.entries.sampled, book.entries.sample) & (book.entries.value == result.value)
-        return None if not own.any() else Fate.HELD if book.held[own].any() else Fate.USED
+        if (own := _is(result, book.entries) & (book.entries.value == result.value)).any():
+            return Fate.HELD if book.held[own].any() else Fate.USED
+        return Fate.WAITING if _is(result, pending).any() else None
 
     def _refusal(self, new: Result, old: Result | None) -> Fate | None:
         if not self._learner.tracker.lab:
             return Fate.NO_FEEDBACK
-        if np.isnan(screened(np.array([new.value]), self.target.bounds)[0]):
+        if self.rejects(new.value):
             return Fate.REJECTED
         if old and old.refused == Fate.RESET:
             return Fate.RESET
@@ -226,5 +244,5 @@ class LabDesk:
         self._learner.follow(self._state, 0, _NO_ROWS)
 
 
-def _is(result: Result, sampled: np.ndarray, number: np.ndarray) -> np.ndarray:
-    return (sampled == result.sampled) & (number == result.number)
+def _is(result: Result, among: Assays | Entries) -> Flags:
+    return (among.sampled == result.sampled) & (among.sample == result.number)

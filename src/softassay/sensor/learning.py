@@ -7,6 +7,7 @@ import numpy as np
 from softassay.arrays import Flags, Floats, Ints, require
 from softassay.sensor.combining import DIFFICULTY, ESTIMATE, Learned, Mode, Wiring
 from softassay.sensor.members import Member
+from softassay.signals.block import Records
 from softassay.signals.lab_book import LabBook
 
 TRUSTED = 0.5
@@ -22,7 +23,7 @@ class Checkpoint:
 
 
 @dataclass(frozen=True)
-class Course:
+class Course(Records):
     """The lessons from a checkpoint on, in the target's standard units."""
 
     signals: Floats
@@ -54,9 +55,11 @@ class Learning:
     def after(
         self, course: Course, book: LabBook, fitted: Learned, members: tuple[Member, ...], wiring: Wiring
     ) -> "Learning":
-        lines = np.vstack([self.lines, np.tile(self.lines[-1], (len(course.value), 1))])
-        learned = _learn(self.checkpoints[-1].learned or fitted, course, members, wiring, lines)
-        kept = [*self.checkpoints, Checkpoint(book.forgotten + len(book.lessons), learned)]
+        if not len(course):
+            return self
+        last, lines = self.checkpoints[-1], np.vstack([self.lines, np.tile(self.lines[-1], (len(course), 1))])
+        learned = _learn(last.learned or fitted, course, members, wiring, lines)
+        kept = [*self.checkpoints, Checkpoint(last.lessons + len(course), learned)]
         while kept[1:] and kept[1].lessons <= book.forgotten + book.final:
             del kept[0]
         # The second takes over from the first in time. Most corrections are of the latest results.
@@ -67,7 +70,7 @@ def _learn(
     start: Learned, course: Course, members: tuple[Member, ...], wiring: Wiring, lines: Floats
 ) -> Learned:
     """Fill in the last lines. Each part learns from what the parts before it had said for that row."""
-    signals, new = course.signals, lines[len(lines) - len(course.value) :]
+    signals, new = course.signals, lines[-len(course) :]
     values = course.value, np.where(course.trusted, course.value, np.nan)
     heads = []
     for member, head, places in zip(members, start.heads, wiring.heads, strict=True):

@@ -3,6 +3,7 @@
 import io
 import math
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -92,23 +93,20 @@ class Runner:
         values = [readings.get(name) for name in self._inputs]
         for index in self._codes:
             values[index] = self.code(index, values[index])
-        product = readings.get(self._per) if self._per else None
         try:
             self._values[:] = values
-            results = [
-                (name, float(readings[name])) for name in self._desks if readings.get(name) is not None
-            ]
         except (TypeError, ValueError, OverflowError) as error:
             raise InputError("sensor.not_numbers", cause=str(error)) from error
+        results = [(name, _assay(readings[name])) for name in self._desks if _label(readings.get(name))]
         self._check(clock)
         for name, value in results:
-            self.report_stamped(name, value, clock)
-        return self.push_row(clock, self._values, None if product is None else str(product))
+            self._report_stamped(name, value, clock)
+        return self.push_row(clock, self._values, _label(readings.get(self._per)) if self._per else None)
 
     def code(self, column: int, text: object) -> float:
         """The number that stands for a category, in the column at this place among the inputs."""
-        blank = text is None or text != text or not str(text).strip()
-        return math.nan if blank else self._codes[column].get(folded(str(text)), UNKNOWN_LEVEL)
+        label = _label(text)
+        return self._codes[column].get(folded(label), UNKNOWN_LEVEL) if label else math.nan
 
     def push_row(self, clock: int, values: Floats, product: str | None = None) -> Estimate:
         """As `push`, with numbers in the order of the sensor's inputs. NaN is no reading."""
@@ -148,17 +146,10 @@ class Runner:
         """
         own, sampled = self._desk(target).target, self._clock(sampled)
         stated = sampled if reported is None else max(self._clock(reported), sampled)
-        result = Result(float(value), sampled, stated, reported is not None, sample_number(sample), confirmed)
+        result = Result(
+            _assay(value), sampled, stated, reported is not None, sample_number(sample), confirmed
+        )
         self._post(target, self._name(sample or sampled), result, max(own.sampled_after, 0))
-
-    def report_stamped(self, target: str, value: float, stamp: Moment) -> None:
-        """Give a target's value as it stands in a table's row, to be treated as `predict` treats it."""
-        own, last = self._desk(target).target, self._memory.state.cleaning.assays
-        index, clock = self.sensor.targets.index(target), self._clock(stamp)
-        if math.isnan(value) or (own.held and value == last[index]):
-            return
-        self._post(target, self._name(clock), Result(float(value), clock, clock), own.sampled_after)
-        last[index] = last[index] if self.fate(target, clock) == Fate.REJECTED else value
 
     def withdraw(self, target: str, sample: str | Moment) -> None:
         self._memory.count.drop(target, self._name(sample))
@@ -241,16 +232,22 @@ class Runner:
         if clock <= self._memory.time:
             raise InputError("sensor.time_went_back", time=spell_moment(clock, self.sensor.layout.timezone))
 
+    def _report_stamped(self, target: str, value: float, clock: int) -> None:
+        """A target's value as it stands in a table's row is treated as `predict` treats it."""
+        desk, last = self._desks[target], self._memory.state.cleaning.assays
+        index = self.sensor.targets.index(target)
+        if not (desk.target.held and value == last[index]):
+            self._post(target, self._name(clock), Result(value, clock, clock), desk.target.sampled_after)
+            last[index] = last[index] if desk.rejects(value) else value
+
     def _post(self, target: str, name: str, result: Result, shift: int) -> None:
-        desk = self._desk(target)
-        if not math.isfinite(result.value):
-            raise InputError("sensor.not_numbers", cause=str(result.value))
+        desk = self._desks[target]
         if self.sensor.layout.timed:
             sampled = result.sampled + shift
             reported = max(result.reported, sampled) if result.stated else sampled + desk.target.lab_delay
             desk.report(name, replace(result, sampled=sampled, reported=reported), self._now)
         else:
-            self._memory.count.early.append(Posted(target, name, result, shift))
+            self._memory.count.post(Posted(target, name, result, shift))
             self._release()
 
     def _release(self) -> None:
@@ -276,3 +273,17 @@ class Runner:
             sensor.targets, results, np.array([status == Status.BAD])
         )
         return Estimate(values, status, reasons, sensor.grader.names[named[0]], float(probability[0]))
+
+
+def _label(cell: object) -> str:
+    """Empty if the cell is. A whole number reads the same as a float or an int."""
+    if isinstance(cell, float | np.floating):
+        return "" if math.isnan(cell) else f"{cell:.15g}"
+    return "" if cell is None else str(cell).strip()
+
+
+def _assay(value: Any) -> float:
+    with suppress(TypeError, ValueError, OverflowError):
+        if math.isfinite(number := float(value)):
+            return number
+    raise InputError("sensor.not_numbers", cause=str(value)[:80])

@@ -28,7 +28,7 @@ class Entries(Records):
     """By which a sensor tells whether it was fitted on this one."""
     row: Ints
     due: Ints
-    """The numbers of its own row, and of the first that should have had it."""
+    """The numbers of its own row, and of the first that should have had it. A withdrawal is never due."""
     position: Ints
     windows: Floats
 

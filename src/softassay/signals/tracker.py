@@ -249,7 +249,7 @@ class Tracker:
             assays.confirmed,
             assays.sampled if self.timing.timed else with_values(state.recent.marks[news.row], assays.value),
             news.row + history.first,
-            news.due + history.first,
+            np.where(np.isnan(assays.value), -NEVER, news.due + history.first),
             history.position[news.row],
             buffers.over(self._all, buffers.channels, self.timebase.step, news.row)[0].T,
         )
