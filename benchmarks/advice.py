@@ -10,6 +10,9 @@ import time
 import tomllib
 from functools import partial
 from importlib.resources import files
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from timeit import repeat
 
 import numpy as np
 import polars as pl
@@ -50,6 +53,11 @@ def converter_trial(seed, model, cases, end_point=(0.11, 1660)):
         given.append(advise(sensor, known, move, aim))
         seconds.append(time.perf_counter() - began)
 
+    with TemporaryDirectory() as folder:
+        whole = Path(folder) / "heats.csv"
+        pl.concat([heats[heat - HISTORY : heat], known[-1]]).write_csv(whole)
+        from_file = repeat(lambda: advise(sensor, whole, move, aim), number=1, repeat=9)
+
     def ends(oxygen, coolant):
         return np.stack(blow(oxygen, coolant), axis=-1)[..., HISTORY:, :]
 
@@ -71,6 +79,7 @@ def converter_trial(seed, model, cases, end_point=(0.11, 1660)):
         "result inside": inside(expected, after.ravel()),
         "gain inside": inside([each.change for each in expected], (after - before).ravel()),
         "ms": 1000 * np.median(seconds),
+        "ms from a whole CSV": 1000 * np.median(from_file),
     }
 
 

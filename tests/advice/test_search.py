@@ -40,6 +40,12 @@ def test_aims_that_conflict_are_not_called_reached(plane, middle):
     assert not advice.reached and 3 < advice.settings["a"] < 7
 
 
+def test_a_range_that_is_met_is_not_given_up_for_an_aim_out_of_reach(plane, middle):
+    advice = advise(plane, middle, {"a": "", "b": (0, 7)}, {"y": 100, "y2": ":1"})
+    assert advice.settings == pytest.approx({"a": 7.9, "b": 7}, abs=0.08)
+    assert advice.expected["y2"].reached and not advice.reached
+
+
 @pytest.mark.parametrize("aim", [20, (18, 23), ":22", "19:"])
 def test_an_aim_that_is_met_moves_nothing(plane, middle, aim):
     exact = plane.predict(middle)["y_estimate"][0]
@@ -134,3 +140,38 @@ def test_a_derived_input_follows_its_parts(fit_trials, rng):
     )
     assert advice.settings == pytest.approx({"alloy": 120}, abs=0.3)
     assert advice.declined["dose"].code == "advice.derived"
+
+
+@pytest.mark.parametrize(("start", "nearer"), [(2.0, 4), (9.5, 8)])
+def test_the_nearer_side_of_a_peak_is_taken(fit_trials, rng, start, nearer):
+    x = rng.uniform(0, 10, 400)
+    sensor = fit_trials(model="auto", x=x, y=-((x - 6) ** 2))
+    advice = advise(sensor, pl.DataFrame({"x": [start]}), {"x": ""}, {"y": -4})
+    assert advice.settings["x"] == pytest.approx(nearer, abs=0.1)
+
+
+@pytest.mark.parametrize(("aim", "a"), [(22.01, 6), (21.99, 6), (18.01, 4), (17.99, 4)])
+def test_of_steps_that_do_equally_well_the_nearest_wins(plane, middle, aim, a):
+    assert advise(plane, middle, {"a": "0:10:1", "b": "0:10:1"}, {"y": aim}).settings == {"a": a, "b": 5}
+
+
+def test_a_setting_at_the_end_of_the_data_has_no_needless_digits(plane, middle):
+    setting = advise(plane, middle, {"a": ""}, {"y": "max"}).settings["a"]
+    assert 9.9 < setting == round(setting, 3) <= 10
+
+
+def test_a_small_effect_counts_if_it_is_plain(fit_trials, rng):
+    a, b = rng.uniform(0, 10, (2, 400))
+    sensor, now = fit_trials(a=a, b=b, y=10 * a + 0.1 * b), pl.DataFrame({"a": [5.0], "b": 5.0})
+    assert advise(sensor, now, {"b": ""}, {"y": 50.8}).settings["b"] == pytest.approx(8, abs=0.2)
+
+
+def test_a_gain_from_an_implausible_reading_is_called_uncertain(plane, middle):
+    advice = advise(plane, middle.with_columns(a=70.0), {"a": (0, 99)}, {"y": 24})
+    assert advice.settings["a"] == pytest.approx(7, abs=0.03) and "advice.unmoved_unsure" in codes(advice)
+
+
+def test_a_wider_interval_at_the_edge_is_not_chased(fit_trials, rng):
+    a = rng.uniform(0, 10, 1000)
+    advice = advise(fit_trials(noise=2, a=a, y=a), pl.DataFrame({"a": [3.0]}), {"a": ""}, {"y": "5.7:"})
+    assert advice.reached and 8.5 < advice.settings["a"] < 9.5

@@ -131,3 +131,41 @@ def test_the_support_is_bounded_and_survives_awkward_columns(fit_trials, rng, tm
     assert len(sensor.support.regions[0].sample) == 1000
     advice = advise(sensor, row(a=101325.0, sparse=None, steady=0.0), {"a": ""}, {"y": 0.4})
     assert advice.settings["a"] == pytest.approx(101325.4, abs=0.02)
+
+
+def test_the_gap_between_two_modes_is_avoided(fit_trials, rng):
+    a, b = rng.choice([2, 8], 400) + rng.uniform(-0.5, 0.5, 400), rng.uniform(0, 10, 400)
+    sensor = fit_trials(a=a, b=b, y=a + b)
+    advice = advise(sensor, row(a=2.0, b=5.0), {"a": ""}, {"y": 8.5})
+    assert not advice.reached and 2.4 < advice.settings["a"] < 2.8
+    assert advise(sensor, row(a=2.0, b=5.0), {"a": ""}, {"y": 13}).settings["a"] == pytest.approx(8, abs=0.03)
+    assert not advise(sensor, row(a=5.0, b=5.0), {"b": ""}, {"y": 11}).supported
+
+
+def test_a_designed_experiment_is_read_between_its_levels(fit_trials, rng):
+    heat = rng.choice([1100.0, 1150, 1200], 200)
+    advice = advise(fit_trials(heat=heat, y=heat / 10), row(heat=1100.0), {"heat": ""}, {"y": 112.5})
+    assert advice.settings["heat"] == pytest.approx(1125, abs=0.3)
+
+
+@pytest.mark.parametrize(("off", "on"), [(0, 1), (0.1, 0.3), (1 / 3, 1)])
+def test_a_switch_and_a_count_keep_to_their_levels(fit_trials, rng, off, on):
+    switch, pumps, flow = rng.choice([0, 1], 300), rng.integers(1, 5, 300), rng.uniform(0, 3, 300)
+    sensor = fit_trials(switch=np.where(switch, on, off), pumps=pumps, flow=flow, y=6 * switch + pumps + flow)
+    now = row(switch=off, pumps=2, flow=1.5)
+    settings = advise(sensor, now, {"switch": "", "flow": ""}, {"y": 9}).settings
+    assert settings["switch"] == on and settings["flow"] == pytest.approx(1, abs=0.03)
+    assert advise(sensor, now, {"switch": ""}, {"y": 5.5}).settings == {"switch": off}
+    assert advise(sensor, now, {"pumps": ""}, {"y": 4.3}).settings == {"pumps": 3}
+    assert advise(sensor, now, {"pumps": "1:4:0.1"}, {"y": 4.3}).settings == {"pumps": 2.8}
+
+
+def test_one_condition_out_of_range_is_not_supported(plane, middle):
+    assert not advise(plane, middle.with_columns(c=12.0), {"a": ""}, {"y": 25}).supported
+
+
+def test_an_aim_beyond_the_data_always_moves_to_its_edge(fit_trials, rng):
+    a, b = rng.normal(5, 2, (2, 600))
+    sensor = fit_trials(a=a, b=b, y=b - a)
+    for held in np.linspace(3, 7, 12):
+        assert advise(sensor, row(a=held, b=5.0), {"b": ""}, {"y": -20}).settings["b"] < 1.5

@@ -5,11 +5,11 @@ from datetime import datetime, timedelta
 import numpy as np
 import polars as pl
 import pytest
-from softassay.sensor.runner import Runner
 
 import softassay
 from softassay.advice import Request, Situation, advise, recommend, what_if
 from softassay.plants.simulation import clock, delayed, set_points, settled, wander
+from softassay.sensor.runner import Runner
 
 
 @pytest.fixture(scope="module")
@@ -89,3 +89,18 @@ def test_a_heat_in_progress(rng):
     advice = advise(sensor, [dips[-20:-1], arcs[-20:-1]], {"energy": ""}, {"end": first[-1] + 30})
     assert advice.moves[0].present == pytest.approx(power[-1, 0]) and advice.steps == 0
     assert advice.settings["energy"] == pytest.approx(15, abs=0.3)
+
+
+def test_a_range_is_not_overshot_for_moves_that_will_not_be_made(tank):
+    """The forecast's interval is some units wide, since operators went on moving the valve."""
+    sensor, recent = tank
+    feed = recent["feed"][-1]
+    least = 3 * recent["valve"][-1] + feed + 1
+    advice = advise(sensor, recent, {"valve": ""}, {"y": (least, None)})
+    assert least < 3 * advice.settings["valve"] + feed < least + 1
+
+
+@pytest.mark.parametrize(("horizon", "early"), [(7, True), (40, False), (None, False)])
+def test_a_horizon_that_ends_before_the_move_has_acted_is_noted(tank, horizon, early):
+    advice = advise(*tank, {"valve": ""}, {"y": 31}, horizon=horizon)
+    assert advice.moved and any(note.code == "advice.early" for note in advice.notes) == early

@@ -1,6 +1,7 @@
 """From a request to advice: the search, and whether what it finds is worth a move."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from softassay.advice.brief import Brief
 from softassay.advice.goals import NOTICEABLE, Goals
 from softassay.advice.inputs import effects, followers
-from softassay.advice.prospects import Footing, prospect
+from softassay.advice.prospects import Footing, held_half_width, prospect
 from softassay.advice.request import Request
 from softassay.advice.response import Response
 from softassay.advice.results import Advice
@@ -81,7 +82,10 @@ def recommend(situation: Situation, request: Request) -> Advice:
     found = prospect(response, footing, dict(zip(active, point, strict=True)), idle, unmoved)
     if faults := [note for note in found.notes if note.code == "advice.bad"]:
         raise InputError("advice.bad_readings", **faults[0].params)
-    return worded(situation, brief, found, start, idle, goals)
+    early = request.horizon is not None and response.steps < steps_ahead(
+        situation, active, brief.targets, None
+    )
+    return worded(situation, brief, found, start, idle, goals, early)
 
 
 def _active(sensor: Sensor, brief: Brief, only_saving: bool) -> list[str]:
@@ -111,7 +115,7 @@ def _starting_point(situation: Situation, brief: Brief) -> dict[str, float]:
 def _judged(
     sensor: Sensor, brief: Brief, results: Sequence[Estimates], widening: float = 1
 ) -> tuple[Floats, Goals]:
-    units, halves = np.array([each.half_width[[0, -1]] for each in results]).T
+    units, halves = np.array([(each.half_width[0], held_half_width(each)) for each in results]).T
     spreads = np.array([sensor.estimators[at].tracker.scale for at in brief.targets])
     widened = halves + (widening - 1) * units
     goals = Goals.of(list(brief.aims.values()), widened, units, spreads, sensor.result.level)
@@ -130,15 +134,23 @@ def _best(
     if may_stay and goals.met(now) and not goals.pull.any() and not space.prices.any():
         return space.start
 
+    def widening(point: Floats) -> float:
+        return max(territory.widening(space.start, point) for territory in space.territories)
+
     def check(point: Floats) -> tuple[Floats, Goals]:
         results = response.of({**idle, **dict(zip(names, point, strict=True))}, brief.targets)
-        widening = max(territory.widening(space.start, point) for territory in space.territories)
-        return _judged(response.situation.sensor, brief, results, widening)
+        return _judged(response.situation.sensor, brief, results, widening(point))
 
     sweep = response.sweep({**idle, **dict(zip(names, space.start, strict=True))}, names, brief.targets)
     # A forecast for each point takes far longer than an estimate.
     samples = min((4 + 6 * len(names)) * (1 if response.steps else 4), _MOST_SAMPLES)
     found = search(space, goals, sweep, check, samples)
+    if found and goals.margin.any() and not goals.pull.any() and widening(found[0]) > 1:
+        # The wider interval at the edge pushes a range's aim further in, which can cost more than it saved.
+        bulk = replace(space, territories=[territory.bulk() for territory in space.territories])
+        other = search(bulk, goals, sweep, check, samples)
+        if other and goals.met(other[1]) and space.effort(other[0]) < space.effort(found[0]):
+            found = other
     if found is None and not may_stay:
         raise InputError("advice.nowhere", names=names)
     if found is None or (may_stay and not _worthwhile(space, *found, now, goals)):
@@ -150,7 +162,7 @@ def _worthwhile(space: Space, point: Floats, then: Floats, now: Floats, goals: G
     closer, higher = goals.miss(now) - goals.miss(then), goals.merit(then) - goals.merit(now)
     if not goals.met(now) and (closer > NOTICEABLE or goals.reached(then).sum() > goals.reached(now).sum()):
         return True
-    if closer < -NOTICEABLE / 2 and not goals.met(then):
+    if closer < -NOTICEABLE and not goals.met(then):
         return False
     saving = space.prices @ (space.start - point) > _LEAST_SAVING * np.abs(space.prices * space.start).sum()
-    return bool(higher > NOTICEABLE / 2 or (saving and higher > -NOTICEABLE))
+    return bool(higher > NOTICEABLE or (saving and higher > -2 * NOTICEABLE))

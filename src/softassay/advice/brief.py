@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from functools import reduce
 from typing import Self, TypeVar
 
-from softassay.advice.inputs import column_names, lever
+from softassay.advice.habits import usual_step
+from softassay.advice.inputs import column_names, lever, regions_for
 from softassay.advice.request import Aim, Move, Request
 from softassay.advice.results import Lever
 from softassay.advice.space import Dial
@@ -55,7 +56,8 @@ class Brief:
                 lambda said, more: say("advice.sentences", said=said, more=more), declined.values()
             )
             raise InputError("advice.nothing_movable", reasons=reasons)
-        dials = {name: Dial.of(levers[name], move) for name, move in moves.items()}
+        region = max(regions_for(sensor, targets), key=lambda each: len(each.sample))
+        dials = {name: Dial.of(levers[name], move, usual_step(region, name)) for name, move in moves.items()}
         priced = {name: price for name, price in prices.items() if price is not None and name in moves}
         return cls(aims, targets, moves, levers, dials, priced, declined)
 

@@ -10,7 +10,7 @@ import numpy as np
 from softassay.advice.request import Aim
 from softassay.arrays import Flags, Floats
 
-NOTICEABLE = 0.2
+NOTICEABLE = 0.1
 """A smaller improvement is not worth a move."""
 _NEAR = 0.5
 """An estimate this close to a value has reached it."""
@@ -46,6 +46,10 @@ class Goals:
     @property
     def inner(self) -> Floats:
         return self.stated + np.outer([1, -1], self.margin)
+
+    def taking_in(self, estimates: Floats) -> Floats:
+        """The inner ends, moved out as far as these estimates."""
+        return np.array([np.minimum(self.inner[0], estimates), np.maximum(self.inner[1], estimates)])
 
     def shortfall(self, estimates: Floats) -> Floats:
         """For each target, how far the estimate must still rise, or if negative fall."""

@@ -16,7 +16,7 @@ from softassay.signals.expressions import Expression
 _BY_CHANCE = 9
 """Over the root of the number of assays: how far, in errors, chance moves an estimate across a range."""
 _LEAST_SWING = 0.07
-"""Of the target's spread."""
+"""Of the target's spread. A swing that exceeds the sensor's error counts however small it is."""
 _MOST_INDEPENDENT_ASSAYS = 2000
 _FOLLOWING = 0.7
 
@@ -80,10 +80,11 @@ def effects(sensor: Sensor, name: str, targets: Sequence[int]) -> list[Influence
     for target in targets:
         result, spread = sensor.result.targets[target], sensor.estimators[target].tracker.scale
         chance = _BY_CHANCE * result.sensor.rmse / math.sqrt(min(result.assays, _MOST_INDEPENDENT_ASSAYS))
+        least = max(chance, min(_LEAST_SWING * spread, result.sensor.rmse))
         found += [
             each
             for each in result.influences
-            if (each.direction != "none" or np.ptp(each.response) > max(chance, _LEAST_SWING * spread))
+            if (each.direction != "none" or np.ptp(each.response) > least)
             and name in sensor.layout.needed_for([each.name])
         ]
     return found

@@ -109,6 +109,8 @@ def prospect(
         notes.append(say("advice.at_edge"))
     if reasons:
         notes.append(say("advice.bad" if status == Status.BAD else "advice.uncertain", reasons=list(reasons)))
+    if doubts := [each for each in response.status(unmoved)[1] if each not in reasons]:
+        notes.append(say("advice.unmoved_unsure", reasons=doubts))
     notes += [say("advice.unproven", name=each.name) for each in sensor.result.targets if not each.skill]
     expected = {
         target.name: _expected(target.unit, after, before, distance, response.steps)
@@ -118,15 +120,20 @@ def prospect(
     return Prospect({**others, **settings}, expected, supported, response.steps, when, tuple(notes))
 
 
+def held_half_width(result: Estimates) -> float:
+    """At the last step, if the inputs do stay. Most of a forecast's interval is for their later moves."""
+    return float(min(result.half_width[-1], result.half_width[0] * math.sqrt(len(result.half_width))))
+
+
 def _expected(unit: str, after: Estimates, before: Estimates, distance: float, steps: int) -> Expected:
     """The sensor's two errors nearly cancel over a short move, and are independent over a long one."""
     path, unmoved = _bands(after), _bands(before)[-1]
     change = path[-1].estimate - unmoved.estimate
-    # Most of a forecast's error is disturbances still to come, which befall both alike.
-    both = math.hypot(
-        *(min(each.half_width[-1], each.half_width[0] * math.sqrt(len(path))) for each in (after, before))
+    half = (
+        math.hypot(held_half_width(after), held_half_width(before))
+        * distance
+        / math.hypot(distance, _ERRORS_PART)
     )
-    half = both * distance / math.hypot(distance, _ERRORS_PART)
     return Expected(
         unit,
         **vars(path[-1]),

@@ -1,7 +1,7 @@
 """What the sensor makes of settings: as `predict` would within the row, or as `forecast` would if held."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -26,6 +26,7 @@ class Response:
     situation: Situation
     steps: int
     """How many rows the settings are held for. With 0, they replace the readings of the present row."""
+    _advanced: dict[Hashable, tuple[EstimatorState, Estimates]] = field(default_factory=dict, init=False)
 
     def of(self, settings: Mapping[str, float], targets: Sequence[int]) -> list[Estimates]:
         """The sensor's own estimates, at every step."""
@@ -33,14 +34,15 @@ class Response:
 
     def each(self, trials: Sequence[Mapping[str, float]], target: int) -> list[Estimates]:
         """One target's estimates, for each of several settings."""
-        sensor, state, plans = self.situation.sensor, self._state(target), list(map(self._rows, trials))
-        estimator = sensor.estimators[target]
         if self.steps:
+            sensor, state, plans = self.situation.sensor, self._state(target), list(map(self._rows, trials))
+            estimator = sensor.estimators[target]
             size, outlook = _ROWS_AT_ONCE // self.steps + 1, sensor.outlooks[target]
             batches = (plans[first : first + size] for first in range(0, len(plans), size))
             results = [own for batch in batches for own, _ in run_ahead(estimator, outlook, state, batch)]
         else:
-            results = [estimator.advance(state, rows, Assays.none())[1] for rows in plans]
+            shared = (self._advance(settings, target)[1] for settings in trials)
+            results = [replace(own, numbers=own.numbers.copy()) for own in shared]
         for result in results:
             result.numbers[VALUE] += self._offset(target)
         return results
@@ -58,12 +60,15 @@ class Response:
             trials = [{**fixed, **dict(zip(names, point, strict=True))} for point in points]
             return np.array([[own.estimate[-1] for own in self.each(trials, at)] for at in targets]).T
 
+        if self.steps:
+            return held
+        shortcuts = [self._shortcut(at, fixed, names) for at in targets]
+
         def at_once(points: Floats) -> Floats:
             columns = self._columns({**fixed, **dict(zip(names, points.T, strict=True))}, len(points))
             return np.column_stack([estimate(columns) for estimate in shortcuts])
 
-        shortcuts = [] if self.steps else [self._shortcut(at, fixed, names) for at in targets]
-        return held if self.steps else at_once
+        return at_once
 
     def _shortcut(
         self, target: int, fixed: Mapping[str, float], names: Sequence[str]
@@ -90,7 +95,7 @@ class Response:
             for name, (low, high) in ranges.items()
         }
         # Results that arrive with this row are learned before it is estimated.
-        taught = estimator.taught(estimator.advance(state, rows, Assays.none())[0])
+        taught = estimator.taught(self._advance(fixed, target)[0])
 
         def estimate(columns: Mapping[str, Floats]) -> Floats:
             features = np.tile(base, (len(columns[names[0]]), 1))
@@ -99,6 +104,13 @@ class Response:
             return taught.settled(features, trust) + self._offset(target)
 
         return estimate
+
+    def _advance(self, settings: Mapping[str, float], target: int) -> tuple[EstimatorState, Estimates]:
+        """Remembered, since the present settings and the advised ones are each asked about twice."""
+        if (key := (target, frozenset(settings.items()))) not in self._advanced:
+            estimator = self.situation.sensor.estimators[target]
+            self._advanced[key] = estimator.advance(self._state(target), self._rows(settings), Assays.none())
+        return self._advanced[key]
 
     def _offset(self, target: int) -> float:
         return self.situation.offsets.get(self.situation.sensor.targets[target], 0.0)

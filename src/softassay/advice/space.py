@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
@@ -30,29 +30,31 @@ class Dial:
     high: float
     step: float
     stepped: bool
-    """The step was stated. Otherwise it only spares the operator meaningless digits."""
+    """The step was stated, or is the plant's habit. Otherwise it only drops meaningless digits."""
     spread: float
     """The size of move that counts as 1."""
 
     @classmethod
-    def of(cls, lever: Lever, move: Move) -> "Dial":
+    def of(cls, lever: Lever, move: Move, usual_step: float | None) -> "Dial":
         assert lever.low is not None and lever.high is not None
         low, high, span = max(move.ends[0], lever.low), min(move.ends[1], lever.high), lever.high - lever.low
-        if move.step and low <= high:
-            origin, step = _decimal(move.low or 0), _decimal(move.step)
-            low = float(origin + math.ceil((_decimal(low) - origin) / step) * step)
-            high = float(origin + math.floor((_decimal(high) - origin) / step) * step)
+        step, origin = (move.step, move.low or 0) if move.step else (usual_step, lever.low)
+        if step and low <= high:
+            low = max(_on_step(low, origin, step, math.ceil), low)
+            high = min(_on_step(high, origin, step, math.floor), high)
         if low > high:
             raise InputError(
                 "advice.beyond_data", name=lever.name, low=f"{lever.low:.6g}", high=f"{lever.high:.6g}"
             )
         fine = 10.0 ** math.floor(math.log10(span / _RESOLUTION))
-        return cls(lever.name, low, high, move.step or fine, bool(move.step), span / 4)
+        return cls(lever.name, low, high, step or fine, bool(step), span / 4)
 
-    def snapped(self, value: float) -> float:
-        """In decimal, so that three steps of 0.1 are 0.3."""
-        origin, step = _decimal(self.low if self.stepped else 0), _decimal(self.step)
-        nearest = float(origin + round((_decimal(value) - origin) / step) * step)
+    def snapped(self, value: float, finer: int = 1) -> float:
+        """An input without a step may be rounded `finer`."""
+        origin, step = (self.low, self.step) if self.stepped else (0, float(f"{self.step / finer:.0e}"))
+        low, high = _on_step(self.low, origin, step, math.ceil), _on_step(self.high, origin, step, math.floor)
+        nearest = min(max(_on_step(value, origin, step, round), low), high)
+        # The limits may be less than a step apart.
         return min(max(nearest, self.low), self.high)
 
 
@@ -130,13 +132,23 @@ class Space:
 
         An input without a step that is all but at an end, or where it was, is put exactly there.
         """
-        neat = snapped = np.array([dial.snapped(each) for dial, each in zip(self.dials, point, strict=True)])
+
+        def snapped(values: Floats, finer: int = 1) -> Floats:
+            return np.array(
+                [dial.snapped(each, finer) for dial, each in zip(self.dials, values, strict=True)]
+            )
+
+        neat = snapped(point)
         kept = np.where(self.may_stay & (self.start == self.start.clip(*self.ends)), self.start, np.inf)
-        for mark in (*self.ends, kept):
+        for mark in (*map(snapped, self.ends), kept):
             neat = np.where((np.abs(point - mark) < _HAIR * self.spreads) & ~self.stepped, mark, neat)
-        forms = np.array([neat, snapped, np.where(self.stepped, snapped, point)])
+        forms = np.array([neat, snapped(point), snapped(point, finer=100)])
         return next(iter(forms[self.excess(forms).max(axis=1) <= 0]), None)
 
 
-def _decimal(value: float) -> Decimal:
-    return Decimal(repr(float(value)))
+def _on_step(value: float, origin: float, step: float, whole: Callable[[Decimal], int]) -> float:
+    """In decimal, so that three steps of 0.1 are 0.3."""
+    own, first, stride = (Decimal(repr(float(each))) for each in (value, origin, step))
+    # A step that was worked out, not typed, may be a little out in its last digits.
+    steps = Decimal(f"{(own - first) / stride:.9f}")
+    return float(first + whole(steps) * stride)

@@ -4,11 +4,13 @@ Operators set an input to suit the conditions, so a setting is judged by its dep
 The departure must be no larger than those on record, and like some that were made under similar conditions.
 """
 
+import copy
 import math
 from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
+from softassay.advice.habits import gap
 from softassay.advice.relations import relations_in
 from softassay.arrays import Floats
 from softassay.sensor.support import Region
@@ -21,16 +23,21 @@ _LEAST_REACH = 0.35
 """In standard deviations. Held set points lie on top of each other, which says nothing of the gaps."""
 _EDGE_ERROR = 0.75
 """By this share the error is taken to be larger at the limit than in the bulk of the data."""
+_BULK = 0.5
+"""Of the squared distance to the limit."""
 _MOST_PROBES = 300
 _MOST_KIN, _KIN = 3, 0.1
 _SLACK = 0.05
 """Added to each condition's variance, so that twin instruments may differ a little."""
+_BETWEEN_MODES = 1.5
+"""The strangeness of a condition that lies in a gap."""
 
 
 class Territory:
     def __init__(self, region: Region, names: Sequence[str], conditions: Mapping[str, float]) -> None:
         relations, at = relations_in(region), [region.names.index(name) for name in names]
         self.low, self.high, self._scale = region.low[at], region.high[at], region.scale[at]
+        self._gaps = {place: ends for place, name in enumerate(names) if (ends := gap(region, name))}
         known = ~np.isnan(region.sample[:, at]).any(axis=1)
         known = known if known.sum() > _NEIGHBOURS else np.ones_like(known)
         sample, settings = relations.sample[known], np.nan_to_num(region.sample[known][:, at].astype(float))
@@ -64,10 +71,15 @@ class Territory:
         return self._centre.clip(self.low, self.high)
 
     def excess(self, settings: Floats) -> Floats:
-        """Points by the two tests. A point is supported if it is in range and neither is above 0."""
+        """Points by tests. A point is supported if it is in range and none is above 0."""
         points = (settings - self._centre) @ self._whitening
         nearest = _nth_least(_squared_distances(points, self._points) + self._apart, _NEIGHBOURS)
-        return np.column_stack([(points**2).sum(axis=1) / self._radius**2, nearest / self._reach**2]) - 1
+        outward, lonely = (points**2).sum(axis=1) / self._radius**2 - 1, nearest / self._reach**2 - 1
+        in_gaps = (
+            4 * (settings[:, place] - low) * (high - settings[:, place]) / (high - low) ** 2
+            for place, (low, high) in self._gaps.items()
+        )
+        return np.column_stack([outward, lonely, *in_gaps])
 
     def supports(self, settings: Floats) -> bool:
         in_range = ((settings >= self.low) & (settings <= self.high)).all()
@@ -80,9 +92,15 @@ class Territory:
     def widening(self, start: Floats, settings: Floats) -> float:
         """A factor on the interval. A search is drawn to the edge of the data, where a model errs most."""
         outward = (self.distance(settings - self._centre) / self._radius) ** 2
-        return 1 + _EDGE_ERROR * float(np.clip(2 * outward - 1, 0, 2)) * min(
+        return 1 + _EDGE_ERROR * float(np.clip((outward - _BULK) / (1 - _BULK), 0, 2)) * min(
             self.distance(settings - start), 1
         )
+
+    def bulk(self) -> "Territory":
+        """The part of it where the interval is not widened."""
+        part = copy.copy(self)
+        part._radius *= math.sqrt(_BULK)
+        return part
 
     def precedents(self, count: int) -> Floats:
         """The departures of the most similar rows, as settings for the present conditions."""
@@ -90,13 +108,13 @@ class Territory:
         return self._centre + self._points[nearest] @ self._root.T * self._scale
 
     def drawn_in(self, settings: Floats) -> Floats:
-        """Points that lie too far from practice are brought back to the limit."""
+        """Points that lie too far from practice are brought back just inside the limit."""
         size = np.linalg.norm((settings - self._centre) @ self._whitening, axis=1, keepdims=True)
-        return self._centre + (settings - self._centre) / np.maximum(size / self._radius, 1)
+        return self._centre + (settings - self._centre) / np.maximum(size / (0.99 * self._radius), 1)
 
 
 def strangeness(region: Region, conditions: Mapping[str, float]) -> tuple[float, list[str]]:
-    """How far out the conditions lie together, where 1 is the furthest on record, and which make it so."""
+    """How far out the conditions lie, where 1 is the furthest on record, and which make it so."""
     relations = relations_in(region)
     kinds = [name for name in conditions if region.categorical[region.names.index(name)]]
     if new := [name for name in kinds if conditions[name] not in relations.level[relations.channels([name])]]:
@@ -108,7 +126,19 @@ def strangeness(region: Region, conditions: Mapping[str, float]) -> tuple[float,
     rows = np.vstack([_present(region, conditions), relations.sample])[:, own]
     parts = rows @ precision * rows
     blamed = [region.names[column] for column in relations.column[own[parts[0] >= parts[0].max() / 3]]]
-    return float(np.sqrt(parts[0].sum() / (parts[1:].sum(axis=1).max() + 1e-12))), blamed
+    together = float(np.sqrt(parts[0].sum() / (parts[1:].sum(axis=1).max() + 1e-12))), blamed
+    # Among many conditions, a single one can lie far out without the whole seeming so.
+    return max(
+        together, *((_alone(region, name, conditions[name]), [name]) for name in {*conditions} - {*kinds})
+    )
+
+
+def _alone(region: Region, name: str, value: float) -> float:
+    at = region.names.index(name)
+    if (ends := gap(region, name)) and ends[0] < value < ends[1]:
+        return _BETWEEN_MODES
+    low, high = region.low[at], region.high[at]
+    return float(abs(2 * value - low - high) / (high - low)) if low < high else 0.0
 
 
 def _present(region: Region, conditions: Mapping[str, float]) -> Floats:

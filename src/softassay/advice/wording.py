@@ -12,6 +12,9 @@ from softassay.advice.results import Advice, Band, Expected, Prospect, Setting
 from softassay.advice.situation import Situation
 from softassay.messages import Message, say
 
+_OVERHANG = 0.025
+"""Of an interval's width. So much of it may lie beyond the aim without a note."""
+
 
 def worded(
     situation: Situation,
@@ -20,7 +23,9 @@ def worded(
     start: Mapping[str, float],
     idle: Collection[str],
     goals: Goals,
+    early: bool,
 ) -> Advice:
+    """`early` is whether the horizon ends before a move has acted in full."""
     aimed, expected = [found.expected[name] for name in brief.aims], dict(found.expected)
     reached = goals.reached(np.array([each.estimate for each in aimed])).tolist()
     directions = goals.direction(np.array([each.unmoved.estimate for each in aimed])).tolist()
@@ -35,8 +40,10 @@ def worded(
     )
     moved = any(each.advised != each.present for each in moves)
     missed = [name for name, hit in zip(brief.aims, reached, strict=True) if not hit]
-    notes = (*_notes(brief, moves, expected, idle, moved), *found.notes)
-    notes += (say("advice.simulated"),) * situation.sensor.result.simulated
+    notes = (*_notes(brief, moves, expected, idle), *found.notes)
+    notes += (say("advice.early"),) * (early and moved) + (
+        say("advice.simulated"),
+    ) * situation.sensor.result.simulated
     return Advice(
         **vars(replace(found, settings=settings, expected=expected, notes=notes)),
         headline=_headline(brief, moved, missed, powerless=len(idle) == len(moves)),
@@ -72,7 +79,6 @@ def _notes(
     moves: tuple[Setting, ...],
     expected: Mapping[str, Expected],
     idle: Collection[str],
-    moved: bool,
 ) -> Iterator[Message]:
     if idle:
         yield say("advice.no_effect", names=list(idle), targets=list(brief.aims))
@@ -80,9 +86,17 @@ def _notes(
         yield say("advice.blank", names=blank)
     if brief.prices and (free := [name for name in brief.moves if name not in brief.prices]):
         yield say("advice.unpriced", names=free)
+    for name, dial in brief.dials.items():
+        if dial.stepped and not brief.moves[name].step:
+            yield say("advice.usual_step", name=name, step=f"{dial.step:g}")
+    unsure = not any(each.gain and each.gain.low > 0 for each in expected.values())
     for name, aim in brief.aims.items():
         own, (low, high) = expected[name], aim.ends
-        if own.reached and low < high and not low <= own.low <= own.high <= high:
+        if (
+            own.reached
+            and low < high
+            and max(low - own.low, own.high - high) > _OVERHANG * (own.high - own.low)
+        ):
             yield say("advice.may_miss", name=name)
-        if moved and (aim.seek or not own.reached) and own.gain and own.gain.low < 0 < own.gain.estimate:
+        if (unsure or aim.seek or not own.reached) and own.gain and own.gain.low < 0 < own.gain.estimate:
             yield say("advice.gain_unsure", name=name)
