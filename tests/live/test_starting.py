@@ -11,6 +11,7 @@ from softassay.errors import InputError
 from softassay.live.chores import prune, save_some
 from softassay.live.payloads import Batch
 from softassay.live.service import running
+from softassay.sensor.runner import Runner
 
 ROWS = rows_of(mill_table(60))
 ONE = '[[sensors]]\nfile = "mill.sensor"\n'
@@ -61,7 +62,7 @@ def test_damage_in_the_store_is_reported(site, tmp_path):
 
     with service(site()) as client:
         post(client, rows=ROWS[:30])
-    damage("UPDATE versions SET memory = x'00'")
+    damage("UPDATE memories SET memory = x'00'")
     with service(site()) as client:
         assert "version_lost" in codes(each["event"] for each in client.get("/audit").json())
         assert len(post(client, rows=ROWS)["estimates"]) == 30
@@ -118,6 +119,31 @@ def test_what_was_issued_outlives_a_crash_and_a_new_sensor_file(site, tmp_path):
         assert len(post(client, rows=renamed)["estimates"]) == 20
 
 
+def test_large_snapshots_are_taken_in_turn_and_seldom(site, monkeypatch):
+    saved, dump, rows = [], Runner.dump, rows_of(mill_table(3000).drop("Size"))
+    # A zip may have anything before it.
+    monkeypatch.setattr(Runner, "dump", lambda runner: saved.append(runner) or bytes(10**6) + dump(runner))
+    monkeypatch.setattr("softassay.live.fleet._PER_SECOND", 0)
+    path = site('sensors = ["mill.sensor", {file = "mill.sensor", name = "twin"}]')
+    with service(path) as client:
+        engine, first = client.engine, saved.copy()
+        for start in range(0, 3000, 100):
+            issued = engine.submit(Batch(rows=rows[start : start + 100]), "test").estimates
+            save_some(engine)
+        # 6,000 rows earn 3.6 MB and their journal 0.8 MB, where each full page would have made 20 snapshots.
+        assert saved[2:] in (first * 2, [*first * 2, first[0]])
+        with engine.lock:
+            assert engine.store.db.execute("SELECT count(*) FROM journal").fetchone()[0] <= 15
+            engine.store.close()
+    with service(path) as client:
+        history = client.get("/sensors/twin/estimates?limit=5000").json()
+        assert len(history) == 3000
+        assert history[-1]["targets"]["Size"]["estimate"] == issued[-1].values["Size"][0]
+    saved.clear()
+    with running(path):
+        assert not saved
+
+
 @pytest.mark.parametrize("retention", ['keep = "2d"', 'limit = "1MB"'])
 def test_retention_bounds_the_store(site, retention):
     clock, sizes = SetClock(), []
@@ -126,7 +152,7 @@ def test_retention_bounds_the_store(site, retention):
             clock.minutes = 1440 * day
             table = mill_table(1440, day, f"2025-03-{day:02}").drop("Size")
             engine.submit(Batch(rows=rows_of(table)), "test")
-            save_some(engine, 1)
+            save_some(engine)
             prune(engine)
             with engine.lock:
                 sizes.append(engine.store.size())

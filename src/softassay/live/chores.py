@@ -19,8 +19,6 @@ from softassay.recipe.spans import microseconds
 
 _log = logging.getLogger(__name__)
 _BEAT, _STALL_BEATS = 0.05, 5
-_SAVING_ALL = 100
-"""Seconds in which every run gets its turn, if all are due to be saved at once."""
 _ASSESSING = 0.02
 """Seconds at a time."""
 
@@ -40,7 +38,7 @@ def doing_chores(engine: Engine) -> Iterator[None]:
 def _work(engine: Engine, stop: threading.Event) -> None:
     beats_apart: list[tuple[int, Callable[[], None]]] = [
         (1, _Timekeeper(engine).tick),
-        (5, partial(save_some, engine, 5 * _BEAT / _SAVING_ALL)),
+        (5, partial(save_some, engine)),
         (7, partial(assess_some, engine)),
         (41, partial(prune, engine)),
     ]
@@ -73,11 +71,9 @@ class _Timekeeper:
             self._last = time.monotonic()
 
 
-def save_some(engine: Engine, share: float) -> None:
+def save_some(engine: Engine) -> None:
     with engine.lock:
-        if runs := engine.fleet.to_save(share):
-            with engine.fleet.saving(runs, engine.clock.now()):
-                pass
+        engine.fleet.save_in_turn(engine.clock.now())
 
 
 def prune(engine: Engine) -> None:

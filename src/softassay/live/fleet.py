@@ -15,7 +15,9 @@ from softassay.live.versions import Versions
 from softassay.messages import say
 
 _SAVE_AFTER = 600
-"""Seconds, unless a page fills sooner. A restart replays no more of the journal than this."""
+"""Seconds. No run is saved sooner, unless its page is full."""
+_PER_SECOND, _PER_ROW, _PER_JOURNAL_BYTE = 20_000, 600, 2
+"""The bytes of snapshots that each of these earns. More would wear the disk, and fewer lengthen a replay."""
 
 
 class Fleet:
@@ -23,6 +25,7 @@ class Fleet:
         self._store, self.versions = store, Versions(store)
         self.unassessed: dict[str, None] = {}
         """The sensors that have had a lab result since they were last compared with the lab."""
+        self._allowance, self._reckoned = 0.0, (time.monotonic(), store.journalled)
         self.enlist(runs)
 
     def enlist(self, runs: Iterable[Run]) -> None:
@@ -45,6 +48,7 @@ class Fleet:
                     run.sampler.lose(event.source)
                 case BiasOrder():
                     run.obey(event)
+            self._allowance += _PER_ROW * len(issued)
             if run.is_live:
                 made.append((run, issued))
                 late += passed_over
@@ -66,15 +70,33 @@ class Fleet:
             run.interruption = say("service.was_lost", name=source)
         return bool(fed)
 
-    def to_save(self, share: float) -> list[Run]:
-        """A few at a time, so that saving never holds up the estimates for long."""
-        before = time.monotonic() - _SAVE_AFTER
+    def save_in_turn(self, now: int) -> None:
+        """Save the runs that have waited longest, as far as the allowance goes. Large ones so come seldom."""
+        then, journalled = self._reckoned
+        self._reckoned = present, journal = time.monotonic(), self._store.journalled
+        self._allowance += _PER_SECOND * (present - then) + _PER_JOURNAL_BYTE * (journal - journalled)
         waiting = {
             run: run.unsaved
             for run in self.runs
-            if run.unsaved and (run.unsaved[1] < before or len(run.page.times) >= FULL)
+            if run.unsaved and (present - run.unsaved[1] > _SAVE_AFTER or len(run.page.times) >= FULL)
         }
-        return sorted(waiting, key=waiting.__getitem__)[: int(share * len(self.runs)) + 1]
+        for run in sorted(waiting, key=waiting.__getitem__):
+            if self._allowance < 0:
+                return
+            self._save(run, now)
+            self._allowance -= run.saved_size
+        # What was not needed is not kept for a burst.
+        self._allowance = min(self._allowance, 0)
+
+    def save_all(self, now: int) -> None:
+        for run in self.runs:
+            if run.unsaved:
+                self._save(run, now, turn_page=True)
+
+    def _save(self, run: Run, now: int, turn_page: bool = False) -> None:
+        """By itself, for SQLite's log must hold a whole transaction."""
+        with self.saving([run], now, turn_page):
+            pass
 
     @contextmanager
     def saving(self, runs: Collection[Run], now: int, turn_pages: bool = False) -> Iterator[None]:

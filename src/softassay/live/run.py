@@ -65,6 +65,8 @@ class Run:
         """The last event in the journal that its stored state has seen."""
         self.unsaved: tuple[int, float] | None = None
         """The first that it has not, and when that came on the monotonic clock."""
+        self.saved_size = 0
+        """Of its last snapshot, in bytes."""
         self.is_live, self.newest_result = False, NEVER
         self._categories = [index for index, column in enumerate(self.sensor.layout.columns) if column.levels]
         stated = (text for kind in self.sensor.layout.files for text in kind.options.get("missing", ()))

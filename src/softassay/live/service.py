@@ -47,8 +47,10 @@ def _save_all(engine: Engine) -> None:
     """This only spares the next start a replay."""
     now = engine.clock.now()
     try:
-        with engine.lock, engine.fleet.saving([run for run in engine.fleet.runs if run.unsaved], now):
-            engine.store.audit(now, None, SERVICE, say("service.stopped"))
+        with engine.lock:
+            with engine.store.writing():
+                engine.store.audit(now, None, SERVICE, say("service.stopped"))
+            engine.fleet.save_all(now)
     except StoreError as error:
         _log.warning("%s", error)
     with engine.lock:

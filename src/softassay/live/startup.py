@@ -46,6 +46,7 @@ def start_up(
     zone = _zone(site, [*(each.live.wiring for each in stations.values() if each.live), *wirings])
 
     runs: list[Run] = []
+    unchanged = {run for _, run in stored} if not faults else set()
     with store.writing():
         store.audit(now, None, SERVICE, say("service.started", count=len(stations)))
         for name, fault in faults:
@@ -66,7 +67,7 @@ def start_up(
             for role, run in station.runs.items():
                 run.is_live, run.seq = role == "live", store.last_seq()
                 run.sampler.lose(None)
-                versions.save(run, run.seq)
+                (versions.save_state if run in unchanged else versions.save)(run, run.seq)
             runs += station.runs.values()
     fleet.enlist(runs)
     for station in stations.values():
@@ -83,8 +84,8 @@ def _replayed(store: Store, runs: list[Run], now: int) -> Fleet:
     fleet = Fleet(store, runs)
     for seq, event in store.events():
         fleet.apply(seq, event)
-    with fleet.saving([run for run in runs if run.unsaved], now, turn_pages=True):
-        return fleet
+    fleet.save_all(now)
+    return fleet
 
 
 def _rewired(runs: dict[Role, Run], entry: SensorEntry) -> dict[Role, Run]:

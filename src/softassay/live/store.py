@@ -22,8 +22,9 @@ CREATE TABLE journal (seq INTEGER PRIMARY KEY AUTOINCREMENT, event BLOB NOT NULL
 CREATE TABLE files (digest TEXT PRIMARY KEY, content BLOB NOT NULL);
 CREATE TABLE versions (
     id INTEGER PRIMARY KEY AUTOINCREMENT, sensor TEXT NOT NULL, role TEXT, digest TEXT NOT NULL,
-    since INTEGER NOT NULL, origin TEXT NOT NULL, entry TEXT, seq INTEGER, state BLOB, memory BLOB
+    since INTEGER NOT NULL, origin TEXT NOT NULL, entry TEXT, seq INTEGER, state BLOB
 );
+CREATE TABLE memories (version INTEGER PRIMARY KEY REFERENCES versions ON DELETE CASCADE, memory BLOB);
 CREATE TABLE pages (
     id INTEGER PRIMARY KEY, sensor TEXT NOT NULL, version INTEGER NOT NULL, live INTEGER NOT NULL,
     first INTEGER NOT NULL, last INTEGER NOT NULL, stored INTEGER NOT NULL,
@@ -49,6 +50,8 @@ class Store:
         self.path = path
         self.fault: Message | None = None
         """Why the last write failed, if it did."""
+        self.journalled = 0
+        """Bytes, since it was opened."""
         self._opened: list[sqlite3.Connection] = []
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -79,7 +82,9 @@ class Store:
         if (found := self._pragma("user_version")) > SCHEMA:
             raise InputError("service.store_newer", path=str(self.path), found=found, known=SCHEMA)
         self.db.executescript(
-            "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA journal_size_limit=16000000"
+            "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA journal_size_limit=16000000;"
+            # Some builds would write zeros over each old snapshot.
+            "PRAGMA secure_delete=OFF; PRAGMA foreign_keys=ON"
         )
         if is_new:
             marks = f"PRAGMA application_id={_APPLICATION}; PRAGMA user_version={SCHEMA};"
@@ -114,10 +119,9 @@ class Store:
                 self.db.rollback()
 
     def journal(self, event: Event) -> int:
-        return (
-            self.db.execute("INSERT INTO journal (event) VALUES (?)", [EVENTS.dump_json(event)]).lastrowid
-            or 0
-        )
+        text = EVENTS.dump_json(event)
+        self.journalled += len(text)
+        return self.db.execute("INSERT INTO journal (event) VALUES (?)", [text]).lastrowid or 0
 
     def events(self) -> Iterator[tuple[int, Event]]:
         for seq, event in self.db.execute("SELECT seq, event FROM journal ORDER BY seq"):

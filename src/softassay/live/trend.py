@@ -19,7 +19,7 @@ from softassay.signals.block import NEVER
 
 _USUAL_ROWS = 500
 _MOST_ASSAYS = 500
-_PAGES_AT_ONCE = 500
+_PAGES_AT_ONCE = 50
 _PARTS = ("estimate", "low", "high")
 
 

@@ -44,7 +44,9 @@ class Versions:
     def stored(self) -> tuple[list[tuple[Role, Run]], list[tuple[str, Message]]]:
         """The runs as they were saved, each with the settings that it then had, and what could not be."""
         runs, faults = [], []
-        query = "SELECT role, entry, seq, state, memory, id, digest, since, origin FROM versions"
+        query = """
+            SELECT role, entry, seq, state, memory, id, digest, since, origin
+            FROM versions JOIN memories ON version = id"""
         for role, entry, seq, state, memory, number, digest, since, origin in self._db.execute(query):
             entry = SensorEntry.model_validate_json(entry)
             version = Version(number, digest, since, MESSAGES.validate_json(origin))
@@ -86,8 +88,15 @@ class Versions:
         return run
 
     def save(self, run: Run, seq: int) -> None:
-        state = seq, RUN_STATES.dump_json(run.state), run.runner.dump(), run.version.number
-        self._db.execute("UPDATE versions SET seq = ?, state = ?, memory = ? WHERE id = ?", state)
+        memory = run.runner.dump()
+        run.saved_size = len(memory)
+        self._db.execute("INSERT OR REPLACE INTO memories VALUES (?, ?)", (run.version.number, memory))
+        self.save_state(run, seq)
+
+    def save_state(self, run: Run, seq: int) -> None:
+        """Without the runner's memory, which is large."""
+        state = seq, RUN_STATES.dump_json(run.state), run.version.number
+        self._db.execute("UPDATE versions SET seq = ?, state = ? WHERE id = ?", state)
 
     def set_aside(self, name: str) -> None:
         """A sensor that has left the site file keeps what it has learned, but is no part of any replay."""
