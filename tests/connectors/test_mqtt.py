@@ -233,6 +233,8 @@ def test_the_quality_zero_is_not_guessed_at():
     "payload",
     [
         '{"时间": "2026/3/1 8:00", "feed": 1}',
+        '{"DateTime": "2026-03-01 08:00", "feed": 1}',
+        '{"feed": 1, "采集时间": "2026年3月1日 8:00"}',
         '[{"time": "2026-03-01 08:00", "values": {"feed": 1}}]',
         '{"rows": [{"time": "2026-03-01 08:00", "values": {"feed": 1}}]}',
     ],

@@ -1,10 +1,26 @@
 """How rows form from readings that come singly, too fast, twice or out of order."""
 
+from datetime import timedelta
+
+import polars as pl
 import pytest
-from mill import MINUTE, START_INSTANT, SetClock, at, codes, mill_table, post, rows_of, service
+from mill import (
+    MINUTE,
+    START,
+    START_INSTANT,
+    SetClock,
+    assert_as_predicted,
+    at,
+    codes,
+    mill_table,
+    post,
+    rows_of,
+    service,
+)
 
 import softassay
-from softassay.live.payloads import Batch
+from softassay.live.clock import instant_of
+from softassay.live.payloads import Batch, Row
 from softassay.messages import say
 
 STEADY = {"Feed": 50.0, "Water": 20.0, "Ore": "hard"}
@@ -39,6 +55,64 @@ def test_tags_sent_one_at_a_time_give_the_rows_of_the_table(site, mill_file):
             each["targets"]["Size"]["estimate"] for each in client.get("/sensors/mill/estimates").json()
         ]
     assert served == pytest.approx(softassay.load(mill_file).predict(table)["Size_estimate"].to_list())
+
+
+@pytest.mark.parametrize("late", [lambda row: 0, lambda row: 0.02 * row, lambda row: row * 7 % 4])
+def test_a_gateways_scan_is_one_row_although_its_tags_come_apart(site, mill_file, late):
+    table, clock = mill_table(20).drop("Size"), SetClock()
+    with service(site(), clock) as client:
+        for number, row in enumerate(rows_of(table)):
+            for place, reading in enumerate(readings(row["values"])):
+                pass_time(client, clock, number + (late(number) + 0.01 * place) / 60)
+                client.engine.submit(Batch(readings=[reading]), "gateway")
+        served = client.get("/sensors/mill/estimates").json()
+    expected = softassay.load(mill_file).predict(table)["Size_estimate"].to_list()
+    assert [each["targets"]["Size"]["estimate"] for each in served][3:] == pytest.approx(expected[3:])
+
+
+def test_a_sender_whose_clock_is_ahead_is_missed_as_soon_as_any_other(site):
+    clock = SetClock()
+    with service(site(), clock) as client:
+        post(client, rows=[{"time": at(4), "values": STEADY}])
+        clock.minutes = 3.5
+        assert codes(client.get("/sensors/mill").json()["reasons"]) == ["silent"]
+
+
+@pytest.mark.parametrize("saved", [False, True])
+def test_after_the_clock_was_far_ahead_a_rewind_lets_the_sensor_go_on(site, mill_file, saved):
+    clock, path = SetClock(), site()
+    clock.minutes = 40
+    with service(path, clock) as client:
+        post(client, rows=rows_of(mill_table(40)))
+        clock.minutes = 60 * 8
+        post(client, rows=[{"values": STEADY}])
+        with client.engine.lock, client.engine.fleet.saving(client.engine.fleet.runs * saved, clock.now()):
+            clock.minutes = 41
+        assert post(client, rows=[{"values": STEADY}])["late"] == 1
+        assert post(client, "/rewind") == ["mill"]
+        clock.minutes = 42
+        (issued,) = post(client, rows=[{"values": STEADY}])["estimates"]
+        assert post(client, "/rewind") == []
+        client.engine.store.close()
+    with service(path, clock) as client:
+        assert minutes_of(client) == [*range(40), 42]
+        state = client.get("/sensors/mill").json()
+        assert (state["targets"], state["stale"]) == (issued["targets"], False)
+    # To the sensor, it is the same time on the next day.
+    later = pl.DataFrame([{"time": START + timedelta(minutes=each), **STEADY} for each in (480, 1440 + 42)])
+    predicted = softassay.load(mill_file).predict(pl.concat([mill_table(40), later], how="diagonal"))
+    assert_as_predicted([issued], predicted[-1], ["Size"])
+
+
+@pytest.mark.parametrize("time", [1740787200, "1740787200", "1740787200000", "2025/3/1 0:00Z"])
+def test_a_time_as_senders_write_it(time):
+    assert instant_of(Row(time=time, values={}).time) == START_INSTANT
+
+
+@pytest.mark.parametrize("time", [0, 45_717.5, "1970-01-01"])
+def test_an_unset_clock_or_a_spreadsheets_day_number_is_no_time(time):
+    with pytest.raises(ValueError, match="after 1970"):
+        Row(time=time, values={})
 
 
 @pytest.mark.parametrize("as_rows", [False, True])

@@ -159,3 +159,19 @@ def test_retention_bounds_the_store(site, retention):
                 pages = engine.store.db.execute("SELECT count(*) FROM pages").fetchone()[0]
     assert max(sizes) <= 1_000_000
     assert pages == 3 if "keep" in retention else 5 < pages < 16
+
+
+@pytest.mark.parametrize(("retention", "days_later"), [('keep = "90d"', 365), ('limit = "1MB"', 0.5)])
+def test_neither_a_jump_of_the_clock_nor_a_small_limit_empties_the_store(site, retention, days_later):
+    clock = SetClock()
+    clock.minutes = 300
+    with service(site(f'sensors = ["mill.sensor"]\n[store]\n{retention}'), clock) as client:
+        post(client, rows=rows_of(mill_table(300)))
+        client.engine.note("filler", "filler", "x" * 10**6)
+        with client.engine.lock:
+            client.engine.fleet.save_all(clock.now())
+        clock.minutes += 1440 * days_later
+        prune(client.engine)
+        assert len(client.get("/sensors/mill/estimates").json()) == 300
+        assert len(client.get("/sensors/mill/assays?limit=99").json()) == 60
+        assert ("need more room" in client.get("/sensors").text) == ("limit" in retention)

@@ -1,5 +1,6 @@
 """Accuracy in service, and a new version from refit to shadow, service and back."""
 
+import sys
 from multiprocessing import active_children
 
 import numpy as np
@@ -8,6 +9,7 @@ from mill import SetClock, assert_as_predicted, codes, eventually, mill_table, p
 
 import softassay
 from softassay.live.accuracy import drift_alarms
+from softassay.live.refit import Job, refit_apart
 
 
 def test_rolling_error_is_that_of_the_estimates_issued(site):
@@ -82,6 +84,11 @@ def test_a_refit_that_dies_is_an_alarm(site):
         eventually(lambda: not client.get("/sensors/mill").json()["refitting"])
         assert codes(client.get("/sensors/mill").json()["alarms"]) == ["refit_failed"]
         assert client.get("/audit").json()[0]["event"]["code"] == "service.refit_failed"
+
+
+def test_a_refit_whose_process_dies_before_it_has_read_its_job_ends(monkeypatch, tmp_path):
+    monkeypatch.setattr("multiprocessing.spawn.get_command_line", lambda **_: [sys.executable, "-c", ""])
+    assert refit_apart(Job(tmp_path, "", bytes(10**6), 0, 0)).code == "service.refit_died"
 
 
 def test_a_file_can_be_sent_to_run_in_shadow(site, mill_file):

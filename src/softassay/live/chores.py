@@ -79,7 +79,8 @@ def save_some(engine: Engine) -> None:
 def prune(engine: Engine) -> None:
     settings, store = engine.site.store, engine.store
     with engine.lock, store.writing():
-        store.prune(engine.clock.now() - microseconds(settings.keep), settings.limit)
+        fits = store.prune(engine.clock.now(), microseconds(settings.keep), settings.limit)
+        engine.trouble(store.path.name, [] if fits else [say("service.store_over_limit")])
         if store.fault:
             # With no sender to try again, this is how the service finds that there is room once more.
             store.audit(engine.clock.now(), None, SERVICE, say("service.store_recovered"))

@@ -9,11 +9,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from softassay.live.clock import SECOND, Clock, spell_time
-from softassay.live.events import Arrival, Event, Loss, Tick
+from softassay.live.events import Arrival, Event, Loss, Rewind, Tick
 from softassay.live.hub import Issued, Receipt, StoreError
 from softassay.live.intake import Intake, Stamps
 from softassay.live.lab_book import LabBook
 from softassay.live.metrics import Meters
+from softassay.live.pages import cut_history
 from softassay.live.payloads import Batch
 from softassay.live.site import Site
 from softassay.live.startup import start_up
@@ -76,6 +77,8 @@ class Engine:
         with self.lock:
             with self.store.writing():
                 seq = self.store.journal(event)
+                if isinstance(event, Rewind):
+                    cut_history(self.store.db, event.sensor, event.time)
                 for entry in audited:
                     self.store.audit(self.clock.now(), *entry)
             self._apply(seq, event)
@@ -172,7 +175,8 @@ class Engine:
                 each if (each.time or 0) >= oldest else replace(each, stale=True) for each in issued
             ]
             if issued and not estimates[-1].stale:
-                self.stations[run.name].announced = False
+                station = self.stations[run.name]
+                station.announced, station.issued_at = False, now
         self.meters.estimates.inc(len(estimates))
         self._tell(estimates)
         return estimates, late

@@ -73,5 +73,14 @@ class BiasOrder:
     kind: Literal["bias"] = "bias"
 
 
-Event = Arrival | Tick | Loss | BiasOrder
+@dataclass(slots=True)
+class Rewind:
+    """The clock had been ahead. The sensor's rows go on from `time`."""
+
+    sensor: str
+    time: int
+    kind: Literal["rewind"] = "rewind"
+
+
+Event = Arrival | Tick | Loss | BiasOrder | Rewind
 EVENTS: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="kind")])

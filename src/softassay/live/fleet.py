@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 
-from softassay.live.events import Arrival, BiasOrder, Event, LabResult, Loss, Moment, Tick
+from softassay.live.events import Arrival, BiasOrder, Event, LabResult, Loss, Moment, Rewind, Tick
 from softassay.live.hub import Issued
 from softassay.live.pages import FULL
 from softassay.live.routes import Routes
@@ -48,6 +48,8 @@ class Fleet:
                     run.sampler.lose(event.source)
                 case BiasOrder():
                     run.obey(event)
+                case Rewind():
+                    run.rewind(event.time)
             self._allowance += _PER_ROW * len(issued)
             if run.is_live:
                 made.append((run, issued))
@@ -131,6 +133,6 @@ class Fleet:
                 runs = self.due(event.time)
             case Loss():
                 runs = [run for run in self.runs if event.source in run.sampler.sources]
-            case BiasOrder():
+            case BiasOrder() | Rewind():
                 runs = [run for run in self.runs if run.name == event.sensor]
         return {run: shares[run] for run in runs}

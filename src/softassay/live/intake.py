@@ -30,8 +30,9 @@ class Stamps:
         self._last_unstamped = 0
         self._tied: dict[str, tuple[int, list[dict[str, Cell]]]] = {}
 
-    def on_arrival(self, now: int) -> int:
-        self._last_unstamped = max(now, self._last_unstamped + 1)
+    def on_arrival(self, now: int, latest: int) -> int:
+        following = self._last_unstamped + 1
+        self._last_unstamped = following if now < following <= latest else now
         return self._last_unstamped
 
     def apart(self, source: str, stamp: int, readings: dict[str, Cell]) -> int:
@@ -82,7 +83,7 @@ class Intake:
         for row in batch.rows:
             try:
                 time = (
-                    self._stamps.on_arrival(self.arrival.received)
+                    self._stamps.on_arrival(self.arrival.received, self._latest)
                     if row.time is None
                     else self._time(row.time)
                 )
@@ -207,11 +208,7 @@ class Intake:
                 self._enter(replace(given, value=None, withdrawn=True), known)
 
     def _time(self, moment: datetime) -> int:
-        try:
-            instant = instant_of(moment, self._zone)
-        except (OSError, OverflowError, ValueError):  # Windows knows no local time for 1 January 1970.
-            raise InputError("service.bad_time", time=str(moment)) from None
-        if instant > self._latest:
+        if (instant := instant_of(moment, self._zone)) > self._latest:
             now = spell_time(self.arrival.received, self._zone)
             raise InputError("service.in_the_future", time=spell_time(instant, self._zone), now=now)
         return instant

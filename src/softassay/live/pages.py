@@ -71,6 +71,12 @@ class Page:
     def span(self, start: int, end: int) -> range:
         return range(bisect_left(self.times, start), bisect_right(self.times, end))
 
+    def cut(self, time: int) -> None:
+        """Drop the rows after this time."""
+        rows = bisect_right(self.times, time)
+        del self.times[rows:], self.remarks[rows:]
+        del self.estimates[rows * self.width :], self.inputs[rows * len(self.header.inputs) :]
+
     def snapshot(self) -> "Page":
         """A copy that other threads may read while this one grows."""
         header = replace(self.header, words=dict(self.header.words), remarks=list(self.header.remarks))
@@ -122,3 +128,13 @@ class Record:
         for page in self.pages(start, end, backwards):
             span = page.span(start, end)
             yield from ((page, row) for row in (reversed(span) if backwards else span))
+
+
+def cut_history(db: sqlite3.Connection, sensor: str, time: int) -> None:
+    """Delete what any version of a sensor has stored for later times."""
+    db.execute("DELETE FROM pages WHERE sensor = ? AND first > ?", (sensor, time))
+    query = "SELECT version, live, stored FROM pages WHERE sensor = ? AND last > ?"
+    for version, live, stored in db.execute(query, (sensor, time)).fetchall():
+        (page,) = Record(db, sensor, None, version).pages(time, time, inputs=True)
+        page.cut(time)
+        page.save(db, live, min(stored, time))

@@ -1,5 +1,6 @@
 """What senders give the service, the same over every connection."""
 
+import re
 from datetime import datetime
 from typing import Annotated, Any, Literal
 from unicodedata import normalize
@@ -12,6 +13,8 @@ from softassay.recipe.values import Moment
 MOST_ROWS, MOST_READINGS, MOST_ASSAYS = 5_000, 50_000, 5_000
 MOST_VALUES = 250_000
 """In the rows of one batch. All other estimates wait while it is worked through."""
+YEARS = range(1971, 2200)
+"""A time in 1970 is from a clock that was never set, and Windows has no local time for its first day."""
 _TYPED_TIME: TypeAdapter[datetime] = TypeAdapter(Moment)
 _PLAIN_TIME = TypeAdapter(datetime)
 
@@ -19,13 +22,13 @@ _PLAIN_TIME = TypeAdapter(datetime)
 def _time_of(given: Any) -> datetime:
     """Text as it is typed, such as 2026/3/1 8:00, or seconds or milliseconds since 1970."""
     try:
-        if isinstance(given, str):
+        if isinstance(given, str) and not re.fullmatch(r"([0-9]{10}|[0-9]{13})(\.[0-9]+)?", given):
             moment = _TYPED_TIME.validate_python(normalize("NFKC", given[:60]))
         else:
             moment = _PLAIN_TIME.validate_python(given)
     except ValueError:
         moment = datetime.min
-    if not 1970 <= moment.year < 2200:
+    if moment.year not in YEARS:
         raise ValueError(say("service.not_a_time"))
     return moment
 

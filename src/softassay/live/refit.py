@@ -50,12 +50,14 @@ class Job:
 def refit_apart(job: Job) -> bytes | Message:
     """The new sensor's file, or why there is none. The caller's thread only waits."""
     context = multiprocessing.get_context("spawn")
-    ours, theirs = context.Pipe(duplex=False)
-    process = context.Process(target=_work, args=(job, theirs), name="refit", daemon=True)
+    ours, theirs = context.Pipe()
+    process = context.Process(target=_work, args=(theirs,), name="refit", daemon=True)
     try:
         with ours:
             with theirs:
                 process.start()
+            # As an argument, a large job would make `start` wait for ever on a process that died early.
+            ours.send(job)
             outcome = ours.recv()
     except (EOFError, OSError):
         outcome = say("service.refit_died")
@@ -64,14 +66,14 @@ def refit_apart(job: Job) -> bytes | Message:
     return outcome
 
 
-def _work(job: Job, answer: Connection) -> None:
+def _work(parent: Connection) -> None:
     threading.Thread(target=_end_with_parent, daemon=True).start()
     try:
         with threadpool_limits(1), tempfile.TemporaryDirectory() as folder:
-            refitted(job).save(path := Path(folder) / "new.sensor")
-            answer.send(path.read_bytes())
+            refitted(parent.recv()).save(path := Path(folder) / "new.sensor")
+            parent.send(path.read_bytes())
     except InputError as fault:
-        answer.send(fault.message)
+        parent.send(fault.message)
 
 
 def _end_with_parent() -> None:

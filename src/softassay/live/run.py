@@ -11,6 +11,7 @@ import numpy as np
 from pydantic import TypeAdapter
 
 from softassay.live.cells import category_of, number_of
+from softassay.live.clock import SECOND
 from softassay.live.events import Arrival, BiasOrder, LabResult, Moment
 from softassay.live.hub import Issued
 from softassay.live.pages import Header, Page
@@ -24,6 +25,7 @@ from softassay.signals.block import NEVER
 _log = logging.getLogger(__name__)
 _MOST_FAILURES = 3
 _MOST_NAMES = 5
+_DAY = 86_400 * SECOND
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,8 @@ class RunState:
     """From UTC to the sensor's own clock. It is fixed, so that a change to summer time is no gap."""
     sampler: SamplerState = field(default_factory=SamplerState)
     failures: int = 0
+    slip: int = 0
+    """Added as well since a rewind, because the runner's clock cannot go back."""
 
 
 RUN_STATES = TypeAdapter(RunState)
@@ -100,6 +104,14 @@ class Run:
             else:
                 self._guarded(self.runner.freeze, target, order.action == "freeze")
 
+    def rewind(self, time: int) -> None:
+        if (ahead := self.sampler.reached - time) > 0:
+            # Whole days, so that it keeps the time of day.
+            self.state.slip += math.ceil(ahead / _DAY) * _DAY
+            self.sampler.rewind(time)
+            self.state.sampler, self.last, self.last_row = self.sampler.state, None, None
+            self.page.cut(time)
+
     def fate(self, result: LabResult) -> str:
         if result.withdrawn or result.tag not in self.wiring.targets:
             return "withdrawn" if result.withdrawn else "no_feedback"
@@ -117,7 +129,8 @@ class Run:
         return [item for _, item in sorted(placed, key=itemgetter(0))]
 
     def _learn(self, result: LabResult) -> None:
-        target, sample, offset = self.wiring.labs[result.tag], str(result.id), self.state.offset
+        target, sample = self.wiring.labs[result.tag], str(result.id)
+        offset = self.state.offset + self.state.slip
         if result.withdrawn or result.value is None or result.value in self._missing:
             self.runner.withdraw(target, sample)
         else:
@@ -148,7 +161,7 @@ class Run:
             inputs = [
                 code(index, each) if isinstance(each, str) else each for index, each in enumerate(inputs)
             ]
-        clock = row.time + self.state.offset
+        clock = row.time + self.state.offset + self.state.slip
         estimate = self.runner.push_row(clock, np.array(inputs), product=category_of(row.product))
         status, reasons = estimate.status, tuple(estimate.reasons)
         for quality in ("uncertain", "bad") if row.doubts else ():

@@ -1,7 +1,7 @@
 """Forming one sensor's rows from readings, whether they come as rows or one tag at a time."""
 
 from bisect import bisect_right, insort
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from operator import itemgetter
 from typing import Literal
 
@@ -61,10 +61,14 @@ class Sampler:
         return moment.time <= self.state.last_row and self._is_row(moment)
 
     def take(self, moment: Moment, arrival: Arrival) -> list[Row]:
-        state, wiring, time = self.state, self.wiring, moment.time
+        state, wiring, rows = self.state, self.wiring, list[Row]()
         paces = wiring.trigger in moment.values or not moment.values.keys().isdisjoint(wiring.paced)
-        rows: list[Row] = []
-        if paces and state.heard and state.due is not None and time > state.due:
+        if paces and self._joins_scan(moment):
+            moment = replace(moment, time=state.newest)
+        time = moment.time
+        # A scan that comes a moment late is still the one that the row has waited for.
+        grace = wiring.scan if wiring.step and moment.standing and time - state.newest > wiring.scan else 0
+        if paces and state.heard and state.due is not None and time > state.due + grace:
             rows = self._form(state.due)
         before = state.held.get(wiring.trigger or "")
         self._hold(moment, arrival)
@@ -81,7 +85,7 @@ class Sampler:
             return rows + self._form(time) if whole and state.heard and state.due == time else rows
         if whole and time > state.last_row and self._keeps_pace(moment):
             return rows + self._form(time)
-        if wiring.step:
+        if wiring.step and (time > state.last_row or state.due is None):
             state.due, state.heard = max(time, state.last_row + wiring.step, state.due or NEVER), True
         return rows
 
@@ -113,9 +117,20 @@ class Sampler:
                 held.stands = "no more"
         return bool(own)
 
+    def rewind(self, time: int) -> None:
+        """What was dated later by a clock that was wrong counts as of this time."""
+        held = {tag: replace(each, time=min(each.time, time)) for tag, each in self.state.held.items()}
+        waiting = [each for each in self.state.waiting if each[0] <= time]
+        self.state = SamplerState(held, waiting, last_row=time)
+
     @property
     def sources(self) -> set[str]:
         return {held.source for held in self.state.held.values()}
+
+    @property
+    def reached(self) -> int:
+        """The time of the latest row or reading."""
+        return max(self.state.last_row, self.state.newest)
 
     @property
     def as_of(self) -> int:
@@ -130,6 +145,14 @@ class Sampler:
     def _is_row(self, moment: Moment) -> bool:
         paced = self.wiring.paced
         return not moment.standing and 2 * sum(tag in moment.values for tag in paced) > len(paced)
+
+    def _joins_scan(self, moment: Moment) -> bool:
+        """A gateway sends the tags of one scan one after another, so their times differ a little."""
+        state, values = self.state, moment.values
+        if not moment.standing or not 0 < moment.time - state.newest <= self.wiring.scan:
+            return False
+        known = ((held, values[tag]) for tag, held in state.held.items() if tag in values)
+        return all(held.time < state.newest or held.value == value for held, value in known)
 
     def _hold(self, moment: Moment, arrival: Arrival) -> None:
         state, wiring = self.state, self.wiring

@@ -75,6 +75,7 @@ def start_up(
             latest = next(Record(store.db, station.name, None).rows(backwards=True), None)
             if latest and latest[0].header.targets == live.sensor.targets:
                 live.last, live.interruption = latest[0].issued(latest[1]), say("service.restarted")
+                station.issued_at = now
             fleet.unassessed[station.name] = None
     return stations, fleet, zone
 

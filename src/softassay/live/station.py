@@ -8,6 +8,7 @@ from datetime import tzinfo
 from softassay.live.accuracy import Assessment
 from softassay.live.clock import spell_time
 from softassay.live.hub import Issued
+from softassay.live.pages import FOREVER
 from softassay.live.run import Run
 from softassay.live.site import SensorEntry
 from softassay.live.views import Role
@@ -27,6 +28,8 @@ class Station:
     refit_fault: Message | None = None
     announced: bool = False
     """Listeners have been told that the last estimate is no longer current."""
+    issued_at: int = FOREVER
+    """When that was made. The time of its row may be from a clock that is ahead."""
 
     @property
     def name(self) -> str:
@@ -56,10 +59,10 @@ class Station:
             reasons = [_why_none_yet(run)]
             reasons += [say("service.lost", name=name, why=why) for name, why in outages.items()]
             return replace(blank(run), reasons=tuple(reasons))
-        if run.state.sampler.last_row > now + ahead:
-            ahead_of_us = say("service.clock_went_back", time=spell_time(last.time or 0, zone))
+        if run.sampler.reached > now + ahead:
+            ahead_of_us = say("service.clock_went_back", time=spell_time(run.sampler.reached, zone))
             return replace(last, status=Status.BAD, reasons=(ahead_of_us,), stale=True)
-        is_old = now - run.sampler.as_of > run.wiring.stale_after
+        is_old = now - min(run.sampler.as_of, self.issued_at) > run.wiring.stale_after
         if is_old or (lost and run.interruption):
             silent = [say("service.silent", time=spell_time(last.time or 0, zone))] * is_old
             unpaced = [say("service.needs_pace")] * run.sampler.lacks_pace

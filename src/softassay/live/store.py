@@ -8,15 +8,18 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from softassay.errors import InputError
+from softassay.live.clock import SECOND
 from softassay.live.events import EVENTS, Event
 from softassay.live.hub import StoreError
 from softassay.messages import Message
+from softassay.signals.block import NEVER
 
 SCHEMA = 1
 MESSAGES: TypeAdapter[Message] = TypeAdapter(Message)
 _APPLICATION = int.from_bytes(b"sfta")
 _PAGES_AT_ONCE, _RESULTS_AT_ONCE = 100, 2000
 _AUDIT_ENTRIES = 100_000
+_SPARED = 86_400 * SECOND
 _TABLES = """
 CREATE TABLE journal (seq INTEGER PRIMARY KEY AUTOINCREMENT, event BLOB NOT NULL);
 CREATE TABLE files (digest TEXT PRIMARY KEY, content BLOB NOT NULL);
@@ -31,6 +34,7 @@ CREATE TABLE pages (
     header TEXT NOT NULL, times BLOB, remarks BLOB, estimates BLOB, inputs BLOB, UNIQUE (version, first)
 );
 CREATE INDEX pages_issued ON pages (sensor, first) WHERE live;
+CREATE INDEX pages_stored ON pages (stored);
 CREATE TABLE assays (
     id INTEGER PRIMARY KEY AUTOINCREMENT, tag TEXT NOT NULL, sample TEXT, value REAL,
     sampled INTEGER NOT NULL, reported INTEGER, withdrawn INTEGER, confirmed INTEGER, stamped INTEGER,
@@ -38,6 +42,7 @@ CREATE TABLE assays (
 );
 CREATE UNIQUE INDEX assays_by_sample ON assays (tag, sample) WHERE sample IS NOT NULL;
 CREATE INDEX assays_by_time ON assays (tag, sampled);
+CREATE INDEX assays_stored ON assays (stored);
 CREATE TABLE audit (id INTEGER PRIMARY KEY, time INTEGER NOT NULL, sensor TEXT, source TEXT, event TEXT);
 CREATE TABLE notes (source TEXT, key TEXT, text TEXT NOT NULL, PRIMARY KEY (source, key));
 """
@@ -157,16 +162,19 @@ class Store:
         """In use. The file does not shrink: what is deleted makes room for what comes."""
         return (self._pragma("page_count") - self._pragma("freelist_count")) * self._pragma("page_size")
 
-    def prune(self, before: int, limit: int) -> None:
-        """Delete a little of what was stored before that time, and of the oldest while there is too much."""
-        oldest = self.db.execute("SELECT id, stored FROM pages ORDER BY id LIMIT ?", [_PAGES_AT_ONCE])
+    def prune(self, now: int, keep: int, limit: int) -> bool:
+        """Delete a little of what is old, and more while over the limit. False if that cannot be met."""
+        before, fits = now - keep, True
+        # With nothing stored just after that, it is the clock that has jumped, or the service was long off.
+        following = "SELECT 1 FROM pages WHERE stored BETWEEN ? AND ?"
+        before = before if self.db.execute(following, (before, now - keep // 2)).fetchone() else NEVER
+        oldest = self.db.execute("SELECT id, stored FROM pages ORDER BY stored LIMIT ?", [_PAGES_AT_ONCE])
         for page, stored in oldest.fetchall():
-            if stored >= before and self.size() <= limit:
+            if stored >= before and ((fits := self.size() <= limit) or stored > now - _SPARED):
                 break
             self.db.execute("DELETE FROM pages WHERE id = ?", [page])
-            before = max(before, stored)
-        results = "SELECT id FROM assays ORDER BY id LIMIT ?"
-        self.db.execute(
-            f"DELETE FROM assays WHERE id IN ({results}) AND stored < ?", (_RESULTS_AT_ONCE, before)
-        )
+            before, fits = max(before, stored), True
+        results = "SELECT id FROM assays WHERE stored < ? LIMIT ?"
+        self.db.execute(f"DELETE FROM assays WHERE id IN ({results})", (before, _RESULTS_AT_ONCE))
         self.db.execute("DELETE FROM audit WHERE id <= (SELECT max(id) FROM audit) - ?", [_AUDIT_ENTRIES])
+        return fits

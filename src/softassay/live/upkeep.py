@@ -6,8 +6,9 @@ from contextlib import suppress
 
 from softassay.errors import InputError
 from softassay.history.matching import resolve
+from softassay.live.clock import spell_time
 from softassay.live.engine import Engine
-from softassay.live.events import BiasAction, BiasOrder
+from softassay.live.events import BiasAction, BiasOrder, Rewind
 from softassay.live.hub import StoreError
 from softassay.live.refit import Job, refit_apart
 from softassay.live.run import Run
@@ -17,6 +18,7 @@ from softassay.live.versions import opened
 from softassay.live.views import Role
 from softassay.live.wiring import Wiring
 from softassay.messages import Message, say
+from softassay.recipe.spans import microseconds
 
 _log = logging.getLogger(__name__)
 _ONE_REFIT = threading.Lock()
@@ -38,6 +40,18 @@ def order_bias(engine: Engine, station: Station, action: BiasAction, target: str
     targets = [resolve(target, known, station.name)] if target else list(known)
     event = say(f"service.bias_{action}", names=targets)
     engine.record(BiasOrder(station.name, targets, action), (station.name, source, event))
+
+
+def rewind(engine: Engine, source: str) -> list[str]:
+    """Only a person can tell whether the clock was wrong then or is wrong now. Returns the sensors' names."""
+    with engine.lock:
+        now = engine.clock.now()
+        latest = now + microseconds(engine.site.ahead)
+        names = sorted({run.name for run in engine.fleet.runs if run.sampler.reached > latest})
+        event = say("service.rewound", time=spell_time(now, engine.zone))
+        for name in names:
+            engine.record(Rewind(name, now), (name, source, event))
+    return names
 
 
 def start_refit(engine: Engine, station: Station, since: int, source: str) -> None:

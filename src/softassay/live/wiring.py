@@ -49,6 +49,8 @@ class Wiring:
         natural = layout.timebase.step if layout.timed else None if layout.ordered else SECOND
         self.step = None if self.trigger else microseconds(entry.every) or natural
         """None if rows do not come by the clock."""
+        self.scan = min(SECOND // 2, (self.step or _HOUR) // 10)
+        """Readings of several tags that are no further apart than this were taken together."""
         self.stale_after = microseconds(entry.stale_after) or self._usual_patience()
         self.hold = microseconds(entry.hold) or max(_HOUR, 10 * (self.step or 0))
 

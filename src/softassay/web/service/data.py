@@ -9,7 +9,7 @@ from softassay.live import trend
 from softassay.live.clock import moment_of
 from softassay.live.engine import Engine
 from softassay.live.payloads import MOST_ASSAYS, Assay, Batch
-from softassay.live.upkeep import live_run
+from softassay.live.upkeep import live_run, rewind
 from softassay.live.views import AssayView, ReceiptView
 from softassay.messages import say
 from softassay.web.faults import Refusal
@@ -59,6 +59,15 @@ def confirm_assay(id: Number, engine: TheEngine, caller: Caller) -> ReceiptView:
 def withdraw_assay(id: Number, engine: TheEngine, caller: Caller) -> ReceiptView:
     """Undo what was learned from a result. Estimates that were issued stay as they were."""
     return post_assays([_known(engine, id).model_copy(update={"withdrawn": True})], engine, caller)
+
+
+@router.post("/rewind")
+def post_rewind(engine: TheEngine, caller: Caller) -> list[str]:
+    """After the clock has been far ahead: delete the rows that are dated in the future, and go on from now.
+
+    Answers with the sensors that had such rows.
+    """
+    return rewind(engine, caller)
 
 
 def _known(engine: Engine, number: int) -> Assay:

@@ -1,17 +1,20 @@
 """From the payload of an MQTT message to rows, readings and lab results."""
 
+import re
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 from pydantic import ValidationError
 from pydantic_core import from_json
 
 from softassay.errors import InputError
+from softassay.history.names import names_a
 from softassay.live.payloads import Batch
 
 LARGEST_PAYLOAD = 2**20
 _TIME_KEYS = ("time", "timestamp", "ts", "时间")
-_SHORT_KEYS = {"v": "value", "q": "quality", "t": "time", **dict.fromkeys(_TIME_KEYS, "time")}
+_SHORT_KEYS = {"v": "value", "q": "quality", "t": "time"}
 # 0 is left out: it is good in OPC UA and bad in OPC DA.
 _QUALITIES = {"true": "good", "false": "bad", "192": "good", "64": "uncertain"}
 
@@ -32,8 +35,10 @@ def readings_in(topic: str, payload: bytes, tags: Sequence[str]) -> Batch:
     text = _text(topic, payload)
     given = _json(topic, payload) if text.startswith(("{", "[", '"')) or text == "null" else text
     if isinstance(given, dict):
+        time = _taken_time(given)
         named = ((_SHORT_KEYS.get(key.lower(), key.lower()), value) for key, value in given.items())
         reading = {key: value for key, value in named if key in ("value", "time", "quality")}
+        reading.setdefault("time", time)
         quality = str(reading.get("quality", "good")).lower()
         reading["quality"] = _QUALITIES.get(quality, quality)
     else:
@@ -45,9 +50,20 @@ def _row(given: Any) -> Any:
     """Its tags may stand beside its time, or under `values`."""
     if not isinstance(given, dict):
         return given
-    key = next((key for key in given if key.strip().lower() in _TIME_KEYS), None)
-    time = given.pop(key, None)
+    time = _taken_time(given)
     return {"time": time, **(given if isinstance(given.get("values"), dict) else {"values": given})}
+
+
+def _taken_time(given: dict[str, Any]) -> Any:
+    """Text may be under any name that a file's time could have. A number under "Time (min)" is a reading."""
+    usual = (key for key in given if key.strip().lower() in _TIME_KEYS)
+    others = (key for key, value in given.items() if isinstance(value, str) and _names_a_stamp(key, value))
+    key = next(chain(usual, others), None)
+    return None if key is None else given.pop(key)
+
+
+def _names_a_stamp(key: str, text: str) -> bool:
+    return bool(re.search(r"\d[-/:年]\d", text)) and names_a(key, "stamp")
 
 
 def _is_batch(given: Any) -> bool:

@@ -12,7 +12,7 @@ from softassay.errors import InputError
 from softassay.live.connectors.link import Link
 from softassay.live.connectors.opcua.session import Session
 from softassay.live.connectors.opcua.settings import OpcUaSettings, node_id
-from softassay.live.payloads import Quality, Reading
+from softassay.live.payloads import YEARS, Quality, Reading
 from softassay.messages import say
 
 RETRY_SECONDS = 10
@@ -106,7 +106,7 @@ class Subscription:
             self._link.trouble(tag, say("connections.not_one_value", tag=tag) if unusable else None)
         stamp = data.SourceTimestamp if self._by_source else None
         # The year 1601 stands for no time.
-        stamp = stamp.replace(tzinfo=UTC) if stamp and 1970 <= stamp.year < 2200 else None
+        stamp = stamp.replace(tzinfo=UTC) if stamp and stamp.year in YEARS else None
         return Reading(tag=tag, value=value, time=stamp, quality="bad" if value is None else quality)
 
     def _submit(self, readings: list[Reading]) -> None:
