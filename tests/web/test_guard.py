@@ -82,7 +82,7 @@ def test_a_program_brings_the_token_and_a_browser_signs_in():
         assert "sign-in.js" in client.get("/", headers={"accept": "text/html"}).text
         assert client.post("/sign-in", json={"token": "令牌"}).status_code == 401
         cookie = client.post("/sign-in", json={"token": TOKEN}).headers["set-cookie"]
-        assert TOKEN not in cookie and "HttpOnly" in cookie and "SameSite=strict" in cookie
+        assert TOKEN not in cookie and "HttpOnly" in cookie and "SameSite=lax" in cookie
         assert client.get("/").json() == "page"
 
 

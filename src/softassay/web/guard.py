@@ -66,7 +66,8 @@ def guarded_app(
         if not access.is_token(token):
             raise _unauthorised()
         secure = request.url.scheme == "https"
-        response.set_cookie(*access.cookie, _SESSION_SECONDS, secure=secure, httponly=True, samesite="strict")
+        # A strict cookie would be withheld when a link on the plant's intranet leads here.
+        response.set_cookie(*access.cookie, _SESSION_SECONDS, secure=secure, httponly=True, samesite="lax")
 
     return app
 
