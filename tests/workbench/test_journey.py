@@ -123,3 +123,5 @@ def test_a_gbk_sheet_and_a_historian_file_become_the_command_lines_sensor(page_i
         page.get_by_role("button", name="Ask for advice").click()
         advised = page.locator(".aims + .stack .moved").inner_text()
         assert float(advised) == pytest.approx((8.6 - 1) / 2, abs=0.08)
+        page.get_by_label("氧化亚铁含量: Aim").fill("9")
+        assert page.locator(".aims + .stack .moved").count() == 0

@@ -81,8 +81,11 @@ def test_logs_without_a_common_clock_are_joined_by_a_chosen_key(page_in, address
     expect(page.locator(".question")).to_have_count(0, **PATIENT)
     page.get_by_label("The totals in added.csv are known").check()
     page.locator("nav").get_by_role("link", name="Recipe").click()
+    page.get_by_label("Temperature: Tolerance").fill("±５")
     page.get_by_role("button", name="Train the sensor").click()
     expect(page.locator(".headline")).to_have_text("Temperature can be estimated.", **PATIENT)
+    expect(page.locator(".facts")).to_contain_text("±5")
+    expect(page.locator(".notes")).to_contain_text("“Lab delay”")
     page.get_by_role("link", name="Compare runs").click()
     expect(page.locator(".overlay .legend")).to_contain_text("Run 1", **PATIENT)
 
@@ -119,6 +122,9 @@ def test_the_curve_grows_while_it_trains_and_cancel_ends_the_process(page_in, ad
     epochs = "Math.max(...(document.querySelector('.chart')?.data?.[0].x ?? [0]))"
     first = page.wait_for_function(f"() => {epochs}").json_value()
     page.wait_for_function(f"first => {epochs} > first", arg=first)
+    page.context.set_offline(True)
+    expect(page.locator(".fault")).to_contain_text("does not answer", **PATIENT)
+    page.context.set_offline(False)
     page.get_by_role("button", name="Cancel").click()
     expect(page.locator("h2")).to_have_text("Run 1 · cancelled", **PATIENT)
     assert not fitting.is_running()
@@ -169,3 +175,5 @@ def test_every_word_that_the_scripts_name_is_in_the_catalogue():
     for helper, area in (("t", "workbench"), ("report", "report")):
         keys = set(re.findall(rf'\b{helper}\("([\w-]+)"', scripts))
         assert len(keys) > 10 and keys - templates("en", area).keys() == set()
+    ways = " ".join(re.findall(r'\["--[^"]+", "([^"]+)"\]', scripts)).split()
+    assert ways and set(ways) <= templates("en", "workbench").keys()

@@ -49,6 +49,7 @@ def test_a_recipe_can_name_nothing_but_the_uploaded_files(client, tmp_path):
         (r"C:\data\12:00*.csv", "C__data_12_00_.csv"),
         ("NUL.csv", "NUL_.csv"),
         ("..", "_"),
+        ("No.2 sinter strand FeO-3", "No.2 sinter strand FeO-3"),
         ("长" * 200 + ".csv", "长" * 60 + ".csv"),
     ],
 )
@@ -74,6 +75,31 @@ def test_a_refused_setting_or_recipe_changes_nothing(client):
     assert "The recipe broken.toml is not" in client.upload("broken.toml", "=").json()["error"]["text"]
     assert code(client.upload("empty.toml", "")) == "workbench.empty_recipe"
     assert client.patch("settings", json={}).json()["settings"] == kept
+
+
+def test_a_tab_that_is_out_of_date_undoes_nothing(client, address):
+    both = {"seen": client.upload("own.csv", TABLE).json()["revision"]}
+    client.patch("settings", params=both, json={"ignore": ["x"]}).raise_for_status()
+    assert (
+        code(client.patch("settings", params=both, json={"ignore": ["y"]})) == "workbench.changed_elsewhere"
+    )
+    assert code(client.post("runs", params=both)) == "workbench.changed_elsewhere"
+    assert client.patch("settings", json={}).json()["settings"]["ignore"] == ["x"]
+    client.delete(f"{address}/api/projects/1").raise_for_status()
+    assert client.post(f"{address}/api/projects").json()["number"] == 2
+    assert code(client.upload("own.csv", TABLE)) == "workbench.gone"
+
+
+def test_a_damaged_record_hides_no_other_work(client, address, tmp_path):
+    client.post(f"{address}/api/projects")
+    (tmp_path / "home/2/project.json").write_bytes(b"")
+    listed = client.get(f"{address}/api/projects").json()
+    assert [each["number"] for each in listed["projects"]] == [1] and "damaged" in listed["faults"][0]
+    (tmp_path / "home/1/runs/1").mkdir()
+    (tmp_path / "home/1/runs/1/run.json").write_bytes(b"")
+    assert "damaged" in client.get("runs").json()[0]["fault"]
+    client.delete("runs/1").raise_for_status()
+    assert client.get("runs").json() == []
 
 
 def test_problems_in_the_data_are_named(client, rng):
@@ -114,7 +140,9 @@ def test_a_year_of_minutes_is_thinned_but_keeps_its_extremes(client, rng):
 
 def test_a_trend_is_in_the_plants_zone_or_in_rows(client):
     client.upload("a.csv", "Time,Flow\n" + "".join(f"2026-03-01T0{hour}:00Z,{hour}\n" for hour in range(9)))
+    assert client.get("survey").json()["tables"][0]["in_utc"]
     client.patch("settings", json={"timezone": "Asia/Shanghai"})
+    assert not client.get("survey").json()["tables"][0]["in_utc"]
     assert points(client)["2026-03-01T10:00"] == 2
     client.put("files", params={"name": "a.csv"}, json=[{"time": "none"}])
     assert points(client, start=4, end=6) == {3: 2, 4: 3, 5: 4, 6: 5, 7: 6}
@@ -135,6 +163,14 @@ def test_runs_are_compared_on_the_lab_results_that_they_share(client, rng):
     assert compared["errors"] == pytest.approx([np.sqrt(np.mean(noise[160:] ** 2))] * 2, rel=0.15)
     client.delete("runs/1")
     assert [run["number"] for run in client.get("runs").json()] == [2]
+
+    # The run that is left keeps its file, and another of that name does not take its place.
+    assert "files" not in client.delete("files", params={"name": "rows.csv"}).json()["settings"]
+    assert client.upload("rows.csv", TABLE).json()["settings"]["files"] == [{"path": "rows (2).csv"}]
+    assert client.get("runs/2/levers").json()["readings"] == {"x": pytest.approx(x[-1])}
+    client.delete("runs/2")
+    client.delete("files", params={"name": "rows.csv"})
+    assert [each["name"] for each in client.get("survey").json()["files"]] == ["rows (2).csv"]
 
 
 def test_a_run_that_fails_or_is_cut_off_says_so(client, tmp_path):

@@ -21,3 +21,16 @@ export function fill(element, ...content) {
   element.replaceChildren(...content.flat(Infinity).filter((part) => part != null && part !== false));
   return element;
 }
+
+/** One of several, as a row of buttons. `options` are pairs of a value and its label. */
+export function segments(options, chosen, choose) {
+  const button = ([value, label]) =>
+    h("button", { type: "button", value, onclick: () => (press(group, value), choose(value)) }, label);
+  const group = h(".segments", options.map(button));
+  press(group, chosen);
+  return group;
+}
+
+export function press(group, value) {
+  for (const button of group.children) button.setAttribute("aria-pressed", button.value === value);
+}

@@ -1,12 +1,12 @@
 // The catalogue's words, in the language that was chosen here or else in the browser's.
-import { h } from "./dom.js";
+import { segments } from "./dom.js";
 
 const NAMES = { en: "English", zh: "中文" };
 const catalogue = {};
 export let language = "en";
 
 function remember(chosen) {
-  document.cookie = `softassay-language=${chosen}; path=/; max-age=34560000; samesite=strict`;
+  document.cookie = `softassay-language=${chosen}; path=/; max-age=34560000; samesite=lax`;
 }
 
 export async function loadWords(...areas) {
@@ -40,10 +40,9 @@ export function figure(value, digits = 3) {
   return value.toFixed(Math.max(0, digits - 1 - Math.floor(Math.log10(size))));
 }
 
-export function languageSwitch() {
-  const button = ([code, name]) => {
-    const onclick = () => (remember(code), location.reload());
-    return h("button", { type: "button", lang: code, "aria-pressed": `${code === language}`, onclick }, name);
-  };
-  return h(".segments", Object.entries(NAMES).map(button));
-}
+// Halves go to the even number, as in the sentences that come from Python.
+const WHOLE = new Intl.NumberFormat("en", { maximumFractionDigits: 0, roundingMode: "halfEven" });
+export const percent = (share) => (share == null ? "–" : `${WHOLE.format(100 * share)} %`);
+
+export const languageSwitch = () =>
+  segments(Object.entries(NAMES), language, (chosen) => (remember(chosen), location.reload()));

@@ -1,5 +1,6 @@
 """Projects and runs are numbered folders, each with a small JSON record."""
 
+import shutil
 import threading
 from contextlib import suppress
 from itertools import count
@@ -30,6 +31,19 @@ def new_folder(parent: Path, record: str) -> Path:
             folder.mkdir()
             break
     return folder
+
+
+def empty_folder(folder: Path, record: str) -> None:
+    """The folder stays, so that its number never comes to mean other work, in an old tab or a download.
+
+    The record goes last: if Windows refuses a file that is open, the deletion can be tried again.
+    """
+    with editing:
+        for path in sorted(folder.iterdir(), key=lambda path: path.name == record):
+            if path.is_dir():
+                shutil.rmtree(path)
+            else:
+                path.unlink()
 
 
 def read_record(kind: type[Record], path: Path) -> Record:

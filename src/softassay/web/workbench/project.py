@@ -1,11 +1,12 @@
 """A project: the files that were dropped in, and the recipe so far."""
 
 import filecmp
+import hashlib
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import count
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Self
 
@@ -16,7 +17,14 @@ from softassay.messages import say
 from softassay.plants import PLANTS, write_plant
 from softassay.recipe.recipe import Recipe, validated
 from softassay.recipe.toml import read_settings
-from softassay.web.workbench.folders import editing, new_folder, numbers_in, read_record, write_record
+from softassay.web.workbench.folders import (
+    editing,
+    empty_folder,
+    new_folder,
+    numbers_in,
+    read_record,
+    write_record,
+)
 
 _RECORD = "project.json"
 _NO_TARGET = "?"
@@ -28,12 +36,17 @@ class Draft(BaseModel):
     settings: dict[str, Any] = {}
     """A recipe's, perhaps still without a target."""
 
+    @property
+    def revision(self) -> str:
+        return hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:16]
+
 
 def file_name(given: str) -> str:
     """A name that every system takes for a plain file in the folder, and no reader for a pattern."""
-    name = PurePosixPath(re.sub(r'[\x00-\x1f\ud800-\udfff<>:"/\\|?*]', "_", given).strip(" .") or "_")
-    stem = name.stem.encode()[:180].decode(errors="ignore")
-    return re.sub(_DEVICES, r"\1_\2", stem + name.suffix[:12]).rstrip(" .")
+    name = re.sub(r'[\x00-\x1f\ud800-\udfff<>:"/\\|?*]', "_", given).strip(" .") or "_"
+    stem = re.sub(r"\.\w{1,11}$", "", name)
+    short = stem.encode()[:180].decode(errors="ignore") + name.removeprefix(stem)
+    return re.sub(_DEVICES, r"\1_\2", short).rstrip(" .")
 
 
 def as_settings(recipe: Recipe) -> dict[str, Any]:
@@ -125,13 +138,17 @@ class Project:
             if all(source.path != path.name for source in self.recipe().files):
                 self.set_entries(path.name, [{}])
 
-    def remove(self, name: str) -> None:
+    def remove(self, name: str, is_needed: bool) -> None:
+        """A file that a run needs only leaves the recipe."""
         with editing:
-            self.set_entries(name, [])
-            if name in self.uploads():
+            if name in self.uploads() and not is_needed:
                 (self.data / name).unlink()
-            if not self.uploads():
+            self.set_entries(name, [])
+            if not self.recipe().files:
                 self.change({"simulated": None})
+
+    def delete(self) -> None:
+        empty_folder(self.folder, _RECORD)
 
     def fill_with(self, plant: str) -> None:
         with TemporaryDirectory(dir=self.folder) as scratch:

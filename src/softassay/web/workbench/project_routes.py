@@ -1,6 +1,5 @@
 """Routes for projects, their files and their recipe."""
 
-import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated, Any
@@ -16,7 +15,6 @@ from softassay.plants import PLANTS
 from softassay.recipe.toml import recipe_text
 from softassay.web.faults import Refusal
 from softassay.web.workbench.answers import Worded
-from softassay.web.workbench.folders import editing
 from softassay.web.workbench.project import Project, file_name
 from softassay.web.workbench.runs import Run
 from softassay.web.workbench.survey import survey, visible_trend
@@ -26,28 +24,35 @@ router = APIRouter()
 Place = Annotated[float | None, Query(allow_inf_nan=False)]
 
 
-def _project(request: Request, project: int) -> Project:
-    for each in Project.all_in(request.app.state.home):
-        if each.number == project:
-            return each
-    raise Refusal(404, say("workbench.gone"))
+def _project(request: Request, project: int, seen: str | None = None) -> Project:
+    """`seen` is the revision that the page shows. An edit that builds on an older one would undo others."""
+    chosen = Project(request.app.state.home / str(project))
+    if chosen not in Project.all_in(request.app.state.home):
+        raise Refusal(404, say("workbench.gone"))
+    if seen and seen != chosen.draft().revision:
+        raise Refusal(409, say("workbench.changed_elsewhere"))
+    return chosen
 
 
 Chosen = Annotated[Project, Depends(_project)]
 
 
 def _state(project: Project) -> Worded:
-    settings = project.draft().settings
-    text = recipe_text(project.recipe()) if "target" in settings else tomli_w.dumps(settings)
-    return Worded({"number": project.number, "name": project.title(), "settings": settings, "recipe": text})
+    draft = project.draft()
+    text = recipe_text(project.recipe()) if "target" in draft.settings else tomli_w.dumps(draft.settings)
+    about = {"number": project.number, "name": project.title(), "revision": draft.revision}
+    return Worded(about | {"settings": draft.settings, "recipe": text})
 
 
 @router.get("/api/projects")
 def projects(request: Request) -> Worded:
-    listed = [
-        {"number": each.number, "name": each.title()} for each in Project.all_in(request.app.state.home)
-    ]
-    return Worded({"projects": listed, "plants": list(PLANTS)})
+    listed, faults = [], []
+    for each in Project.all_in(request.app.state.home):
+        try:
+            listed.append({"number": each.number, "name": each.title()})
+        except InputError as damage:
+            faults.append(damage.message)
+    return Worded({"projects": listed, "faults": faults, "plants": list(PLANTS)})
 
 
 @router.post("/api/projects")
@@ -64,8 +69,7 @@ def show(project: Chosen) -> Worded:
 def delete(request: Request, project: Chosen) -> None:
     for run in Run.all_of(project):
         request.app.state.trainer.cancel(run)
-    with editing:
-        shutil.rmtree(project.folder)
+    project.delete()
 
 
 @router.put("/api/projects/{project}/name")
@@ -116,20 +120,25 @@ def _take(project: Project, received: Path) -> None:
 
 
 @router.put("/api/projects/{project}/files")
-def set_entries(project: Chosen, name: str, entries: list[dict[str, Any]]) -> Worded:
+def set_entries(request: Request, project: Chosen, name: str, entries: list[dict[str, Any]]) -> Worded:
     project.set_entries(name, entries)
+    # A simulated plant's file is still simulated when it returns to the recipe.
+    runs = request.app.state.trainer.needs(project).get(name, ())
+    if runs and all(run.outcome().settings.get("simulated") for run in runs):
+        project.change({"simulated": True})
     return _state(project)
 
 
 @router.delete("/api/projects/{project}/files")
-def remove(project: Chosen, name: str) -> Worded:
-    project.remove(name)
+def remove(request: Request, project: Chosen, name: str) -> Worded:
+    project.remove(name, is_needed=name in request.app.state.trainer.needs(project))
     return _state(project)
 
 
 @router.get("/api/projects/{project}/survey")
 def surveyed(request: Request, project: Chosen) -> Worded:
-    return Worded(survey(project, request.app.state.reader.read(project)))
+    state = request.app.state
+    return Worded(survey(project, state.reader.read(project), state.trainer.needs(project)))
 
 
 @router.get("/api/projects/{project}/trend")

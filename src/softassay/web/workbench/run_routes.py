@@ -85,12 +85,7 @@ Present = Annotated[advice.Situation, Depends(_situation)]
 def levers(run: ChosenRun, situation: Present) -> Worded:
     sensor = run.sensor()
     targets = [
-        {
-            "name": each.name,
-            "low": each.trace.actual.min(),
-            "high": each.trace.actual.max(),
-            "skill": each.skill,
-        }
+        {"name": each.name, "low": each.trace.actual.min(), "high": each.trace.actual.max()}
         for each in sensor.result.targets
     ]
     return Worded(

@@ -1,7 +1,6 @@
 """Runs: each is one recipe, and the sensor or the fault that came of it."""
 
 import multiprocessing
-import shutil
 import threading
 import time
 from contextlib import suppress
@@ -16,7 +15,14 @@ from softassay.errors import InputError
 from softassay.messages import Message, say
 from softassay.sensor.sensor import Sensor
 from softassay.web.faults import Refusal
-from softassay.web.workbench.folders import editing, new_folder, numbers_in, read_record, write_record
+from softassay.web.workbench.folders import (
+    editing,
+    empty_folder,
+    new_folder,
+    numbers_in,
+    read_record,
+    write_record,
+)
 from softassay.web.workbench.job import Glimpse, fit_and_report
 from softassay.web.workbench.project import Project, as_settings
 
@@ -51,7 +57,12 @@ class Run:
         return self.folder / "fitted.sensor"
 
     def outcome(self) -> Outcome:
-        return read_record(Outcome, self.folder / _RECORD)
+        try:
+            return read_record(Outcome, self.folder / _RECORD)
+        except Refusal:
+            raise
+        except InputError as damage:
+            return Outcome(settings={}, started=0, state="failed", fault=damage.message)
 
     def sensor(self) -> Sensor:
         outcome = self.outcome()
@@ -139,9 +150,16 @@ class Trainer:
 
     def delete(self, run: Run) -> None:
         self.cancel(run)
-        with editing:
-            run.outcome()
-            shutil.rmtree(run.folder)
+        empty_folder(run.folder, _RECORD)
+
+    def needs(self, project: Project) -> dict[str, list[Run]]:
+        """By file, the runs that read it: to train, and later for what-if, advice and export."""
+        needing: dict[str, list[Run]] = {}
+        for run in Run.all_of(project):
+            if self.glimpse(run) or run.outcome().state == "done":
+                for name in {entry["path"] for entry in run.outcome().settings["files"]}:
+                    needing.setdefault(name, []).append(run)
+        return needing
 
     def close(self) -> None:
         if self._job:

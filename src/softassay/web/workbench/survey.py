@@ -16,18 +16,20 @@ from softassay.report.wording import reading as spelt
 from softassay.signals.kinds import names_in, shared_columns
 from softassay.web.workbench.problems import duration
 from softassay.web.workbench.project import Project
+from softassay.web.workbench.runs import Run
 from softassay.web.workbench.tables import Reading, Shown
 
 _POINTS = 4000
 _NAMED_CATEGORIES = 3
 
 
-def survey(project: Project, reading: Reading) -> dict[str, Any]:
+def survey(project: Project, reading: Reading, needs: dict[str, list[Run]]) -> dict[str, Any]:
     several = len(reading.tables) > 1
     files = [
         {
             "name": name,
             "bytes": (project.data / name).stat().st_size,
+            "runs": [run.number for run in needs.get(name, ())],
             "entries": [_entry(*entry, several) for entry in reading.entries if entry[0].path == name],
         }
         for name in project.uploads()
@@ -95,6 +97,7 @@ def _table(shown: Shown) -> dict[str, Any]:
         "rows": summary.rows,
         "timed": timed,
         "span": places(shown.clock[[0, -1]], timed),
+        "in_utc": shown.has_offsets and not shown.zone,
         "step": summary.step_seconds and duration(summary.step_seconds),
         "gaps": summary.gap_count,
         "longest_gap": duration(summary.gaps[0].seconds) if summary.gaps else None,

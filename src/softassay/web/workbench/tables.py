@@ -33,13 +33,17 @@ class Shown:
         summary, frame = self.summary, self.table.frame
         return {column.name: list(problems(column, summary, frame)) for column in summary.columns}
 
+    @property
+    def has_offsets(self) -> bool:
+        return bool(self.table.times and getattr(self.table.times.stamps.dtype, "time_zone", None))
+
     @cached_property
     def clock(self) -> Ints:
         """As on the chart and as typed in a recipe: the plant's own time, or rows from 1."""
         times = self.table.times
         if times is None:
             return np.arange(1, self.table.frame.height + 1)
-        return on_the_wall(times.clock, self.zone if getattr(times.stamps.dtype, "time_zone", None) else None)
+        return on_the_wall(times.clock, self.zone if self.has_offsets else None)
 
 
 @dataclass(frozen=True)

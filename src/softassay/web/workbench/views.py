@@ -20,6 +20,7 @@ from softassay.web.workbench.runs import Run
 # They stay apart for colour-blind readers.
 _RUN_COLORS = (SENSOR, BASELINE, "#009e73", "#cc79a7", "#56b4e9", "#7a5a06")
 _LEADING_INPUTS = 8
+_NOTED_LEAKS = 2
 
 
 def listed(run: Run, glimpse: Glimpse | None) -> dict[str, Any]:
@@ -82,10 +83,13 @@ def results(run: Run) -> dict[str, Any]:
 
 
 def _verdict(judged: TargetResult | GradeResult, name: str) -> dict[str, Any]:
-    shown = ("skill", "headline", "verdict", "method", "notes")
+    shown = ("skill", "headline", "verdict", "method")
     dropped = [(each.name, sentence(each.reason)) for each in judged.dropped_columns]
     badge = "skill" if judged.skill else "misses" if judged.headline.code == "grades.misses" else "no_skill"
     parts = {part: getattr(judged, part) for part in shown}
+    # A lab sheet may have dozens of leaks, which would bury the other notes. `dropped` lists them all.
+    further = [note for note in judged.notes if note.code == "verdict.leak_left_out"][_NOTED_LEAKS:]
+    parts["notes"] = [note for note in judged.notes if note not in further]
     return {"name": name, "dropped": dropped, "badge": words(badge), **parts}
 
 

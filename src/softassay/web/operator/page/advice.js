@@ -1,10 +1,10 @@
 // Asking which settings would reach an aim. The answer is only shown, and never sent to the plant.
 import { fill, h } from "/static/dom.js";
 import { post } from "/static/http.js";
-import { figure } from "/static/words.js";
+import { figure, percent } from "/static/words.js";
 import { feed } from "./contact.js";
 import { attempt, faultLine, pathOf, signed, table } from "./parts.js";
-import { amount, change, moment, NONE, percent, reading, span, withUnit, words } from "./wording.js";
+import { amount, change, moment, NONE, reading, span, withUnit, words } from "./wording.js";
 
 const AIMS = ["none", "value", "range", "max", "min"];
 const ENDS = ["low", "high", "step"];

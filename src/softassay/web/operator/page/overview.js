@@ -1,6 +1,6 @@
 // All the sensors at a glance, worst first.
-import { h } from "/static/dom.js";
-import { choice, linkTo, refresh } from "./parts.js";
+import { h, segments } from "/static/dom.js";
+import { linkTo, refresh } from "./parts.js";
 import { gradeReadout, isOff, readout, status } from "./readout.js";
 import { clauses, moment, words } from "./wording.js";
 
@@ -63,7 +63,7 @@ export function overview() {
     refresh(more, words("show_more", { count: found.length - most })).hidden = found.length <= most;
   }
 
-  const filters = choice(labels, wanted.kind, (kind) => narrow({ kind }));
+  const filters = segments(Object.entries(labels), wanted.kind, (kind) => narrow({ kind }));
   return {
     element: h(".stack", h(".spread.filters", filters, search), grid, more),
     update: (site) => ((sensors = site.sensors), show()),

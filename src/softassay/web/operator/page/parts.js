@@ -39,18 +39,6 @@ export function table(columns, emptyKey) {
   };
 }
 
-/** One of several, as a row of buttons. `labels` is by value. */
-export function choice(labels, chosen, onChoose) {
-  const press = (value) => {
-    for (const button of element.children) button.setAttribute("aria-pressed", button.value === value);
-  };
-  const button = ([value, label]) =>
-    h("button", { type: "button", value, onclick: () => (press(value), onChoose(value)) }, label);
-  const element = h(".segments", Object.entries(labels).map(button));
-  press(chosen);
-  return element;
-}
-
 /** Resolves to true if the operator chooses `verb`. */
 export function ask(question, verb) {
   const buttons = [h("button", words("cancel")), h("button.primary", { value: "yes" }, verb)];

@@ -1,7 +1,8 @@
 // A sensor's present values: the estimate, its interval, and where they lie between the limits.
 import { h } from "/static/dom.js";
+import { percent } from "/static/words.js";
 import { signed } from "./parts.js";
-import { amount, gradeName, limits, NONE, percent, span, words } from "./wording.js";
+import { amount, gradeName, limits, NONE, span, words } from "./wording.js";
 
 const NO_BAND = { estimate: null, low: null, high: null };
 

@@ -1,9 +1,10 @@
 // A target along time, with its interval, lab results, limits and forecast. No user's text enters the chart.
-import { h } from "/static/dom.js";
+import { h, segments } from "/static/dom.js";
 import { get } from "/static/http.js";
+import { percent } from "/static/words.js";
 import { feed } from "./contact.js";
-import { choice, faultLine, pathOf, refresh } from "./parts.js";
-import { amount, percent, reading, withUnit, words } from "./wording.js";
+import { faultLine, pathOf, refresh } from "./parts.js";
+import { amount, reading, withUnit, words } from "./wording.js";
 
 const HOURS = { recent: null, hours_8: 8, hours_24: 24, days_7: 168, days_30: 720 };
 const MOST_STEPS = 24;
@@ -32,7 +33,7 @@ export function trend(page) {
 
   const fed = feed(load, show, fault);
   const labels = Object.fromEntries(Object.keys(HOURS).map((key) => [key, words(key)]));
-  const reaches = choice(labels, reach, (key) => ((reach = key), fed.now()));
+  const reaches = segments(Object.entries(labels), reach, (key) => ((reach = key), fed.now()));
   const element = h("section.card.fed", h(".spread", title, reaches), fault, box);
   return { element, update: fed.soon, reload: fed.now };
 }

@@ -1,10 +1,11 @@
 // How a sensor has done against the lab, its bias, its versions, and what was changed.
 import { h } from "/static/dom.js";
 import { post, request } from "/static/http.js";
+import { percent } from "/static/words.js";
 import { feed } from "./contact.js";
 import { action, faultLine, pathOf, refresh, section, signed, table } from "./parts.js";
 import { auditTrail } from "./records.js";
-import { amount, change, moment, percent, withUnit, words } from "./wording.js";
+import { amount, change, moment, withUnit, words } from "./wording.js";
 
 const isUnproven = ({ verdicts }) => verdicts.some(({ code }) => /\.(no_skill|unproven|misses)$/.test(code));
 

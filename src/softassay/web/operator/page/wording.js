@@ -3,7 +3,6 @@ import { say } from "/static/words.js";
 
 export const NONE = "–";
 export const words = (key, params) => say(`operator.${key}`, params);
-export const percent = (share) => (share == null ? NONE : `${Math.round(100 * share)} %`);
 export const clauses = (messages) => messages.map((each) => each.text).join(say("general.clause_separator"));
 
 /** Cut from the text, which is in the site's zone. A Date would move it into the zone of this computer. */

@@ -1,9 +1,10 @@
 // Step 6: move inputs and see what the sensor expects, or state an aim and be told the settings.
 import { fill, h } from "/static/dom.js";
 import { Fault, get, post } from "/static/http.js";
-import { action, card, coalesced, heading, nothingYet, report, t } from "./parts.js";
+import { withControls } from "./controls.js";
+import { action, card, coalesced, faultLine, heading, nothingYet, report, t } from "./parts.js";
 import { adviceParts, prospectParts } from "./prospect.js";
-import { runChooser } from "./results.js";
+import { outdated, runChooser } from "./results.js";
 import { isFixed, slider } from "./slider.js";
 import { address, entryOf, link, withEntry } from "./store.js";
 
@@ -14,7 +15,7 @@ export async function adviceStep({ run: asked, signal }) {
   const path = address(`/runs/${run.number}`);
   const top = heading("advice", runChooser(runs, run, "advice"));
   const present = await get(`${path}/levers`, null, signal).catch((fault) => fault);
-  if (present instanceof Error) return [top, h("p.fault", present.message)];
+  if (present instanceof Error) return [top, faultLine(present.message)];
 
   const outlook = h(".stack");
   let moved = {};
@@ -39,7 +40,11 @@ export async function adviceStep({ run: asked, signal }) {
   }
 
   const answer = h(".stack");
+  let asking;
+  // Advice that stayed beside other aims, limits or settings would be taken for theirs.
+  const withdraw = () => (asking?.abort(), fill(answer));
   async function ask() {
+    asking = new AbortController();
     const movable = sliders.filter(({ name }) => form.get("move", name));
     const typed = (kind, rows) =>
       rows.map(({ name }) => [name, form.get(kind, name)?.trim()]).filter(([, text]) => text);
@@ -55,7 +60,7 @@ export async function adviceStep({ run: asked, signal }) {
       aim: Object.fromEntries(aim),
       cost: Object.fromEntries(cost),
     };
-    const advice = await post(`${path}/advice`, asked, signal).catch(asNotice);
+    const advice = await post(`${path}/advice`, asked, asking.signal).catch(asNotice);
     fill(answer, advice instanceof Node ? advice : adviceParts(advice));
     if (advice.settings) setAll(advice.settings);
   }
@@ -73,14 +78,16 @@ export async function adviceStep({ run: asked, signal }) {
   ];
   return [
     top,
+    outdated(runs, run),
     h(
       ".advice",
+      { oninput: withdraw },
       h(
         "section.card.stack.levers",
         h(
           ".spread",
           h("h2", t("what_if")),
-          action(".quiet", t("back_to_present"), () => setAll({})),
+          action(".quiet", t("back_to_present"), () => (withdraw(), setAll({}))),
         ),
         h(
           ".scroller",
@@ -108,7 +115,7 @@ export async function adviceStep({ run: asked, signal }) {
 
 function asNotice(fault) {
   if (!(fault instanceof Fault)) throw fault;
-  return h("p.notice", fault.message);
+  return h("p.notice", withControls(fault.message));
 }
 
 /** What is typed into the advice form outlasts a reload. */

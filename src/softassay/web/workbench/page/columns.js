@@ -1,6 +1,6 @@
 // The table in which each column gets its part: target, input or neither, with its limits and delay.
-import { fill, h } from "/static/dom.js";
-import { action, press, report, segments, t, table, textBox } from "./parts.js";
+import { fill, h, press, segments } from "/static/dom.js";
+import { action, checkBox, report, t, table, textBox } from "./parts.js";
 import { change, entryOf, settings, withEntry } from "./store.js";
 
 const MOST_LISTED = 150;
@@ -92,8 +92,7 @@ export function columnsCard(tables, onchange) {
       ["target", "input", "ignore"].map((role) => [role, t(role)]),
       null,
       async (role) => {
-        await change((given) => withRole([name], role, given));
-        mark();
+        await change((given) => withRole([name], role, given)).finally(mark);
         onchange();
       },
     );
@@ -102,11 +101,14 @@ export function columnsCard(tables, onchange) {
       placeholder: t("found"),
       "aria-label": `${name}: ${t("delay")}`,
     });
+    const saveKeep = (is) =>
+      change(({ keep = [] }) => ({ keep: [...keep.filter((each) => each !== name), ...(is ? [name] : [])] }));
+    const keep = checkBox(false, saveKeep, { "aria-label": `${name}: ${t("keep")}` });
     const about = absent
       ? [h("small.doubt", t("absent")), action(".quiet", t("remove"), () => forget(name))]
       : h("small.clipped", { title: range }, [range, source].filter(Boolean).join(" · "));
     const flag = problems.length > 0 && h("i.flag", { title: problems.join("\n") }, "!");
-    const title = h(".row", h("span.clipped", { title: name }, name), flag);
+    const title = h(".row", h("span", { title: name }, name), flag);
     const element = h(
       "tr",
       { class: kind === "category" && kind },
@@ -114,8 +116,12 @@ export function columnsCard(tables, onchange) {
       h("td", roles),
       h("td", rangeBoxes("limits", name)),
       h("td.delay", delay),
+      h("td.keep", keep),
     );
-    const mark = () => press(roles, (element.dataset.role = roleOf(name, settings())));
+    function mark() {
+      press(roles, (element.dataset.role = roleOf(name, settings())));
+      keep.checked = settings().keep?.includes(name);
+    }
     mark();
     return element;
   }
@@ -124,7 +130,7 @@ export function columnsCard(tables, onchange) {
     const all = found();
     const head = (key) => h("th", { title: t(`${key}_help`) }, t(key));
     const rows = table(
-      [report("column"), head("part"), head("limits"), head("delay")],
+      [report("column"), ...["part", "limits", "delay", "keep"].map(head)],
       all.slice(0, MOST_LISTED).map(row),
     );
     fill(

@@ -2,6 +2,7 @@
 import { release } from "/static/charts.js";
 import { fill, h } from "/static/dom.js";
 import { get } from "/static/http.js";
+import { percent } from "/static/words.js";
 import {
   action,
   bar,
@@ -13,13 +14,12 @@ import {
   heading,
   joined,
   nothingYet,
-  percent,
   quantity,
   report,
   t,
   table,
 } from "./parts.js";
-import { deleteRun, methodName, runName } from "./results.js";
+import { deleteRun, isPresent, methodName, runName } from "./results.js";
 import { address, change, entryOf, link, settings } from "./store.js";
 
 const MOST_COMPARED = 6;
@@ -70,7 +70,7 @@ export async function compareStep({ signal }) {
       h("td.number", t("seconds", { count: Math.round(run.seconds) })),
       h(
         "td.number",
-        action(".quiet", t("reuse"), () => reuse(run)),
+        action(".quiet", t("reuse"), () => reuse(run, runs)),
         action(".quiet", t("delete"), () => deleteRun(run)),
       ),
     );
@@ -103,7 +103,8 @@ export async function compareStep({ signal }) {
   return [heading("compare", chooser), h("section.card.runs", list), overlay];
 }
 
-async function reuse(run) {
+async function reuse(run, runs) {
+  if (!runs.some(isPresent) && !confirm(t("replace_recipe", { number: run.number }))) return;
   const cleared = Object.fromEntries(Object.keys(settings()).map((name) => [name, null]));
   await change({ ...cleared, ...run.settings });
   location.hash = link("setup");

@@ -8,9 +8,10 @@ import {
   card,
   count,
   facts,
+  faultLine,
   heading,
+  joined,
   moment,
-  refresh,
   report,
   t,
   table,
@@ -18,18 +19,31 @@ import {
   waiting,
 } from "./parts.js";
 import { heatQuestion, isAnswerable, optionsForm, question, saveEntries } from "./questions.js";
-import { address, edit, link, named, store, upload } from "./store.js";
+import { address, edit, isRecipe, link, named, refresh, store, upload } from "./store.js";
 
 const MOST_COLUMNS = 300;
 
+/** A failed upload does not say whether the file or the server was at fault. */
+async function canRead(file) {
+  try {
+    const reader = file.stream().getReader();
+    await reader.read();
+    await reader.cancel();
+    return true;
+  } catch {
+    return false;
+  }
+}
+
 export async function takeFiles(chosen) {
   // A recipe comes last, because it may only name files that are there.
-  const isRecipe = (file) => /\.toml$/i.test(file.name);
-  const files = [...chosen].sort((one, other) => isRecipe(one) - isRecipe(other));
+  const files = [...chosen].sort((one, other) => isRecipe(one.name) - isRecipe(other.name));
   const refused = [];
   for (const file of files) {
     fill(document.querySelector(".drop-status") ?? h("p"), waiting(t("sending", { name: file.name })));
-    await upload(file, file.name).catch((fault) => refused.push(`${file.name}: ${fault.message}`));
+    const refuse = (text) => refused.push(`${file.name}: ${text}`);
+    if (await canRead(file)) await upload(file, file.name).catch((fault) => refuse(fault.message));
+    else refuse(t("not_a_file"));
   }
   history.replaceState(null, "", link("data"));
   toast(refused.join("\n"));
@@ -49,7 +63,7 @@ export async function dataStep({ signal }) {
   );
   return [
     heading("data", next),
-    survey.fault && h("p.fault", survey.fault),
+    survey.fault && faultLine(survey.fault),
     asked,
     survey.heats && heatQuestion(survey),
     h(".files", h("section.card", survey.files.map(fileRow)), dropBox("small")),
@@ -97,8 +111,9 @@ function fileRow(file) {
     { hidden: true },
     file.entries.map((entry) => optionsForm(file, entry)),
   );
+  const runs = joined(file.runs);
   async function remove() {
-    if (!confirm(t("remove_file", { name: file.name }))) return;
+    if (!confirm(t(runs ? "set_file_aside" : "remove_file", { name: file.name, runs }))) return;
     await edit("DELETE", named(address("/files"), file.name));
     refresh();
   }
@@ -113,7 +128,9 @@ function fileRow(file) {
       file.entries.length
         ? action(".quiet", t("options"), () => (forms.hidden = !forms.hidden))
         : action(".quiet", t("use"), () => saveEntries(file, [{}])),
-      action(".quiet", t("remove"), remove),
+      runs && !file.entries.length
+        ? h("small", t("kept_for", { runs }))
+        : action(".quiet", t("remove"), remove),
     ),
     forms,
   );
@@ -144,6 +161,7 @@ function tableCard(shown) {
       "div",
       h(".spread", h("h2", shown.source), state),
       h("p.muted", shown.timed ? shown.span.map(moment).join(" – ") : t("untimed")),
+      shown.in_utc && h("small.doubt", t("in_utc")),
     ),
     facts([
       [report("rows"), count(shown.rows)],

@@ -1,7 +1,7 @@
 // What can be taken away from a run.
 import { fill, h } from "/static/dom.js";
 import { post } from "/static/http.js";
-import { action, bullets, card, t, waiting } from "./parts.js";
+import { action, bullets, card, faultLine, t, waiting } from "./parts.js";
 import { named } from "./store.js";
 
 /** An export may differ from the sensor, so its files are offered beneath the account of how. */
@@ -19,7 +19,7 @@ export function downloads(path) {
         );
         fill(outcome, card(t(`export_${to}`), bullets(lines), h(".row.wrap", links)));
       } catch (fault) {
-        fill(outcome, h("p.fault", fault.message));
+        fill(outcome, faultLine(fault.message));
       }
     });
   const buttons = h(

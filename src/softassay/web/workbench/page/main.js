@@ -5,10 +5,10 @@ import { Fault, post, request } from "/static/http.js";
 import { languageSwitch, loadWords } from "/static/words.js";
 import { compareStep } from "./compare.js";
 import { dataStep, takeFiles } from "./data.js";
-import { action, choice, field, refresh, t, toast, waiting } from "./parts.js";
+import { action, choice, faultLine, field, t, toast, waiting } from "./parts.js";
 import { resultsStep } from "./results.js";
 import { setupStep } from "./setup.js";
-import { address, edit, link, open, store } from "./store.js";
+import { address, catchUp, edit, link, open, refresh, store } from "./store.js";
 import { trendsStep } from "./trends.js";
 import { adviceStep } from "./advice.js";
 
@@ -69,7 +69,8 @@ async function show() {
   history.replaceState(null, "", link(step, ...(run ? [run] : [])));
   document.title = `${store.project.name} · softassay`;
   fill(document.querySelector("nav"), navigation(step));
-  const replace = (content) => signal.aborted || (release(main), fill(main, content));
+  const damaged = store.faults.map(faultLine);
+  const replace = (content) => signal.aborted || (release(main), fill(main, damaged, content));
   // A quick answer takes the old page's place without a flash.
   const slow = setTimeout(() => replace(waiting(t("reading"))), 250);
   main.inert = true;
@@ -77,7 +78,7 @@ async function show() {
     replace(await STEPS.get(step)({ run: Number(run), signal }));
   } catch (fault) {
     if (!(fault instanceof Fault)) throw fault;
-    replace(h("p.fault", fault.message));
+    replace(faultLine(fault.message));
   } finally {
     clearTimeout(slow);
     if (!signal.aborted) main.inert = false;
@@ -95,6 +96,7 @@ addEventListener("unhandledrejection", (event) => {
   if (event.reason instanceof Fault) toast(event.reason.message);
   if (event.reason instanceof Fault || event.reason?.name === "AbortError") event.preventDefault();
 });
+addEventListener("focus", () => store.project && catchUp());
 // A file that is dropped beside the box must not take the page's place.
 addEventListener("dragover", (event) => {
   event.preventDefault();

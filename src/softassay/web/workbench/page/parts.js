@@ -2,23 +2,20 @@
 import { draw } from "/static/charts.js";
 import { fill, h } from "/static/dom.js";
 import { figure, say } from "/static/words.js";
+import { withControls } from "./controls.js";
 import { settings } from "./store.js";
 
 export const t = (key, params) => say(`workbench.${key}`, params);
 export const report = (key, params) => say(`report.${key}`, params);
 export const count = (number) => number.toLocaleString("en");
-// Halves go to the even number, as in the sentences that come from Python.
-const WHOLE = new Intl.NumberFormat("en", { maximumFractionDigits: 0, roundingMode: "halfEven" });
-export const percent = (share) => `${WHOLE.format(100 * share)} %`;
 export const quantity = (value, unit, digits) => `${figure(value, digits)} ${unit ?? ""}`.trim();
 export const joined = (parts) => parts.join(say("general.list_separator"));
 export const moment = (place) => String(place).replace("T", " ");
-export const refresh = () => dispatchEvent(new Event("hashchange"));
 
 export function toast(text) {
   const box = document.querySelector(".toast");
   const close = h("button.quiet", { onclick: () => toast(null), "aria-label": t("close") }, "✕");
-  fill(box, h("span", text), close).hidden = !text;
+  fill(box, h("span", withControls(text ?? "")), close).hidden = !text;
 }
 
 export function heading(step, ...actions) {
@@ -27,6 +24,7 @@ export function heading(step, ...actions) {
 }
 
 export const card = (title, ...content) => h("section.card.stack", title && h("h2", title), content);
+export const faultLine = (text) => h("p.fault", withControls(text));
 export const waiting = (text) => h("p.waiting", { role: "status" }, text);
 export const nothingYet = (text, href, label) =>
   h("section.card.empty", h("p.muted", text), h("a.button.primary", { href }, label));
@@ -36,7 +34,7 @@ export const bullets = (lines) =>
   lines.length > 0 &&
   h(
     "ul.notes",
-    lines.map((line) => h("li", line)),
+    lines.map((line) => h("li", withControls(line))),
   );
 export const bar = (share, kind) =>
   h("span.bar", { class: kind }, h("span", { style: `width: ${100 * share}%` }));
@@ -63,9 +61,10 @@ export function chartBox(chart, size) {
   return box;
 }
 
-/** A button that cannot be pressed again while its action runs. */
+/** A button that cannot be pressed again while its action runs, and takes a double click as one. */
 export function action(selector, label, act, attributes = {}) {
-  async function onclick() {
+  async function onclick(event) {
+    if (event.detail > 1) return;
     button.disabled = true;
     try {
       await act();
@@ -85,7 +84,7 @@ function saving(control, save) {
       if (control.validationMessage) toast(null);
       control.setCustomValidity("");
     } catch (fault) {
-      control.setCustomValidity(fault.message);
+      control.setCustomValidity(withControls(fault.message));
       toast(fault.message);
     }
   });
@@ -95,8 +94,9 @@ function saving(control, save) {
 export const textBox = (value, save, attributes = {}) =>
   saving(h("input", { value, autocomplete: "off", spellcheck: "false", ...attributes }), save);
 
-export const tick = (label, checked, save) =>
-  h("label.row", saving(h("input", { type: "checkbox", checked }), save), h("span", label));
+export const checkBox = (checked, save, attributes = {}) =>
+  saving(h("input", { type: "checkbox", checked, ...attributes }), save);
+export const tick = (label, checked, save) => h("label.row", checkBox(checked, save), h("span", label));
 
 /** `options` are values, or pairs of a value and its label. */
 export function choice(options, value, save, attributes = {}) {
@@ -110,21 +110,6 @@ export function choice(options, value, save, attributes = {}) {
   if (value != null) select.value = value;
   return saving(select, () => save(pairs[select.selectedIndex][0]));
 }
-
-export function segments(options, value, choose) {
-  const button = ([own, label]) =>
-    h(
-      "button",
-      { type: "button", value: own, "aria-pressed": `${own === value}`, onclick: () => choose(own) },
-      label,
-    );
-  return h(".segments", options.map(button));
-}
-
-export const press = (group, value) =>
-  group
-    .querySelectorAll("button")
-    .forEach((button) => button.setAttribute("aria-pressed", button.value === value));
 
 /** Runs `work` now or, if it is running, once more when it ends: a drag makes more events than can be served. */
 export function coalesced(work) {

@@ -1,7 +1,7 @@
 // What the sensor expects of some settings, and what it advises.
 import { h } from "/static/dom.js";
-import { figure } from "/static/words.js";
-import { bullets, percent, quantity, report, t, table } from "./parts.js";
+import { figure, percent } from "/static/words.js";
+import { bullets, quantity, report, t, table } from "./parts.js";
 import { entryOf } from "./store.js";
 
 export function prospectParts({ expected, supported, when, notes }, { targets, level }) {

@@ -1,7 +1,7 @@
 // What a file leaves in doubt is asked, never guessed. Each answer is a reading option of the recipe.
 import { h } from "/static/dom.js";
-import { action, choice, field, joined, refresh, t, tick } from "./parts.js";
-import { address, change, edit, named, settings, withEntry } from "./store.js";
+import { action, choice, faultLine, field, joined, t, tick } from "./parts.js";
+import { address, change, edit, named, refresh, settings, withEntry } from "./store.js";
 
 export async function saveEntries(file, entries) {
   await edit("PUT", named(address("/files"), file.name), entries);
@@ -78,7 +78,7 @@ export const isAnswerable = (entry) => ANSWERS.has(entry.question?.code);
 
 export function question(file, entry) {
   if (!entry.question) return null;
-  if (!isAnswerable(entry)) return h("p.fault", entry.fault);
+  if (!isAnswerable(entry)) return faultLine(entry.fault);
   const [wording, answers] = ANSWERS.get(entry.question.code);
   const give = (...given) => answer(file, entry, ...given);
   return h(

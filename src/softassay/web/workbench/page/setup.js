@@ -1,9 +1,21 @@
 // Step 3: the recipe. Every control sets one of its settings, and is saved as it changes.
 import { fill, h } from "/static/dom.js";
-import { get, post } from "/static/http.js";
+import { get } from "/static/http.js";
 import { columnsCard, rangeBoxes, targetsOf } from "./columns.js";
-import { action, card, choice, field, heading, nothingYet, refresh, t, textBox, tick } from "./parts.js";
-import { address, change, entryOf, link, saved, settings, store, upload, withEntry } from "./store.js";
+import { action, card, choice, field, heading, nothingYet, t, textBox, tick } from "./parts.js";
+import {
+  address,
+  asShown,
+  change,
+  entryOf,
+  link,
+  refresh,
+  saved,
+  settings,
+  store,
+  upload,
+  withEntry,
+} from "./store.js";
 
 const LAYERED = ["lm", "bp", "adaptive-bp", "ga-bp", "wavelet"];
 const METHODS = ["auto", "linear", "pls", "trees", ...LAYERED, "rbf"];
@@ -19,6 +31,8 @@ export async function setupStep({ signal }) {
   const showTargets = () => fill(targets, targetFields());
   showTargets();
   const names = [...new Set(tables.flatMap((table) => table.columns.map(({ name }) => name)))];
+  // Nothing in a table without times tells whether its rows follow one another, and much depends on it.
+  const isUntimed = tables.every(({ timed }) => !timed);
   return [
     heading("setup", action(".primary", t("train"), train)),
     h(
@@ -26,9 +40,10 @@ export async function setupStep({ signal }) {
       h(".stack", columnsCard(tables, showTargets), recipeCard(signal)),
       h(
         ".stack",
+        isUntimed && card(null, orderField(t("order_help"))),
         card(t("lab"), typedField("lab_delay", t("lab_delay_help")), targets),
         methodCard(),
-        moreCard(names),
+        moreCard(names, !isUntimed && orderField()),
       ),
     ),
   ];
@@ -41,14 +56,22 @@ async function train() {
   const refused = document.querySelector("main :invalid");
   refused?.closest("details")?.setAttribute("open", "");
   if (refused) return refused.reportValidity();
-  location.hash = link("results", (await post(address("/runs"))).number);
+  location.hash = link("results", (await asShown("POST", address("/runs"))).number);
+}
+
+function orderField(hint) {
+  const orders = [
+    [false, t("ordered")],
+    [true, t("unordered")],
+  ];
+  return field(t("order"), choice(orders, settings().unordered ?? false, set("unordered")), hint);
 }
 
 function targetFields() {
   const row = (name) => {
     const tolerances = entryOf(settings().hit, name) ?? [];
-    const save = (text) =>
-      change(({ hit }) => ({ hit: withEntry(hit, name, text && text.split(/[\s;；、]+/)) }));
+    const listed = (text) => text.normalize("NFKC").split(/(?:\+\/?-|,\s|[\s;、±])+/).filter(Boolean);
+    const save = (text) => change(({ hit }) => ({ hit: withEntry(hit, name, text && listed(text)) }));
     const placeholder = settings().hit?.["*"]?.join(" ") ?? "±";
     const tolerance = textBox(tolerances.join(" "), save, {
       placeholder,
@@ -102,15 +125,18 @@ function methodCard() {
   );
 }
 
-function moreCard(names) {
+function moreCard(names, order) {
   const key = field(t("key"), choice([["", "–"], ...names], settings().key, set("key")));
   const fields = [
-    ...["horizon", "test_from", "downtime", "seed"].map((name) => typedField(name)),
+    ...["horizon", "test_from", "downtime", "seed", "unsure_below"].map((name) => typedField(name)),
     key,
     typedField("estimate_at"),
   ];
-  const unordered = tick(t("unordered"), settings().unordered, set("unordered"));
-  return h("details.card", h("summary", t("more")), h(".stack", h(".halves", fields), unordered));
+  const ticks = [
+    tick(t("lab_stamp"), settings().lab_stamp, (is) => change({ lab_stamp: is ? "reported" : null })),
+    tick(t("smooth_target"), settings().smooth_target, set("smooth_target")),
+  ];
+  return h("details.card", h("summary", t("more")), h(".stack", h(".halves", fields), order, ticks));
 }
 
 function recipeCard(signal) {

@@ -1,5 +1,6 @@
 // One input: a slider for what-if, and the terms on which advice may move it.
 import { fill, h } from "/static/dom.js";
+import { withControls } from "./controls.js";
 import { t } from "./parts.js";
 
 const SLIDER_STEPS = 100;
@@ -35,7 +36,7 @@ export function slider(lever, reading, form, onmove) {
   const termsRow = h(
     "tr.terms",
     { hidden: !form.get("move", name) },
-    h("td", { colspan: 4 }, h(".row", terms), refusal && h("small.doubt", refusal)),
+    h("td", { colspan: 4 }, h(".row", terms)),
   );
   const onchange = () => {
     form.set("move", name, may.checked);
@@ -49,10 +50,7 @@ export function slider(lever, reading, form, onmove) {
     "aria-label": label,
     onchange,
   });
-  const title = h(
-    "th",
-    h("span.clipped.block", { title: name }, name),
-    refusal && h("small.doubt.block.clipped", { title: refusal }, refusal),
-  );
-  return { name, show, rows: h("tbody", h("tr", title, h("td", range), shown, h("td", may)), termsRow) };
+  const why = refusal && h("tr", h("td", { colspan: 4 }, h("small.doubt.block", withControls(refusal))));
+  const row = h("tr", h("th", name), h("td", range), shown, h("td", may));
+  return { name, show, rows: h("tbody", row, why, termsRow) };
 }

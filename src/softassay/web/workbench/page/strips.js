@@ -17,7 +17,7 @@ const EXCLUDED = {
 };
 
 /** Times are the plant's own. They are counted as if in UTC, so that the browser's zone cannot shift them. */
-export function toNumber(place) {
+function toNumber(place) {
   if (typeof place === "number") return place;
   return Date.parse(`${(place + "0000-01-01T00:00:00".slice(place.length)).replace(" ", "T").slice(0, 23)}Z`);
 }

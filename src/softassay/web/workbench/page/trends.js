@@ -1,7 +1,7 @@
 // Step 2: look at the columns, and drag across a period to leave it out.
-import { fill, h } from "/static/dom.js";
+import { fill, h, press, segments } from "/static/dom.js";
 import { get } from "/static/http.js";
-import { action, heading, nothingYet, press, report, segments, t, textBox } from "./parts.js";
+import { action, heading, nothingYet, report, t, textBox } from "./parts.js";
 import { address, change, link, settings, store } from "./store.js";
 import { Strips } from "./strips.js";
 
@@ -101,6 +101,7 @@ export async function trendsStep({ signal }) {
   );
   return [
     heading("trends", h("a.button.primary", { href: link("setup") }, t("next_setup"))),
+    tables.some(({ in_utc }) => in_utc) && h("p.notice", t("in_utc")),
     h(
       ".trends",
       h("section.card.stack", search, list),

@@ -1,20 +1,9 @@
 // What the report says first, for one target at a time.
 import { release } from "/static/charts.js";
-import { fill, h } from "/static/dom.js";
-import {
-  bar,
-  bullets,
-  card,
-  chartBox,
-  facts,
-  percent,
-  press,
-  quantity,
-  report,
-  segments,
-  t,
-  table,
-} from "./parts.js";
+import { fill, h, segments } from "/static/dom.js";
+import { percent } from "/static/words.js";
+import { withControls } from "./controls.js";
+import { bar, bullets, card, chartBox, facts, quantity, report, t, table } from "./parts.js";
 
 export function verdictCards(verdicts, buttons, outcome) {
   const body = h(".stack");
@@ -24,7 +13,6 @@ export function verdictCards(verdicts, buttons, outcome) {
     show,
   );
   function show(place) {
-    press(tabs, place);
     release(body);
     const judged = verdicts[place];
     fill(
@@ -79,7 +67,7 @@ function workings({ inputs = [], skill, notes, method, winner, dropped }) {
   const influences = table([report("input"), report("share"), report("direction")], inputs.map(input));
   const leftOut = table(
     [report("column"), report("reason")],
-    dropped.map(([name, why]) => h("tr", h("th", name), h("td", why))),
+    dropped.map(([name, why]) => h("tr", h("th", name), h("td", withControls(why)))),
   );
   return h(
     ".halves",
@@ -88,7 +76,7 @@ function workings({ inputs = [], skill, notes, method, winner, dropped }) {
     h(
       ".stack",
       card(report("notes"), bullets([...notes, method, winner].filter(Boolean))),
-      dropped.length > 0 && card(report("left_out"), h(".scroller.short", leftOut)),
+      dropped.length > 0 && card(report("left_out"), h(".scroller.short.left-out", leftOut)),
     ),
   );
 }
