@@ -1,7 +1,8 @@
 """A controller for tests. It runs blark's parse tree in 32-bit floats, and knows nothing of softassay.
 
 It is as strict as a compiler and a controller together. Mixed types, undeclared or repeated names, writing to
-a constant or an input, an index out of range, overflow and division by zero are all errors.
+a constant, an input or a loop's counter, an index out of range, a REAL's overflow and
+division by zero are errors.
 """
 
 from functools import cache
@@ -11,10 +12,12 @@ import numpy as np
 from lark import Token
 
 ZEROS = {"REAL": "F(0)", "DINT": "0", "BOOL": "False"}
-OPERATORS = {"=": "==", "<>": "!=", "AND": "&", "OR": "|", "MOD": "%"}
+OPERATORS = {"=": "==", "<>": "!=", "AND": "&", "OR": "|"}
 OF_REALS = {"EXP": np.exp, "LN": np.log, "LOG": np.log10, "SQRT": np.sqrt, "COS": np.cos, "EXPT": np.power}
 OF_NUMBERS = {"ABS": abs, "MIN": min, "MAX": max, "LIMIT": lambda low, x, high: min(max(x, low), high)}
 CONVERSIONS = {"DINT_TO_REAL": np.float32, "REAL_TO_DINT": lambda x: int(np.rint(x))}
+# In a controller the remainder takes the sign of the dividend, unlike in Python.
+OF_NUMBERS["MOD"] = lambda x, by: int(np.fmod(x, by))
 FUNCTIONS = OF_REALS | OF_NUMBERS | CONVERSIONS | {"SEL": lambda choice, no, yes: yes if choice else no}
 # Words of the standard that blark would take for names.
 RESERVED = {
@@ -115,7 +118,11 @@ class Program:
                 return nested("else:", parts[0])
             case "for_statement":
                 counter, first, last, by = (self._typed(part, "DINT") if part else "1" for part in parts[:4])
-                return nested(f"for {counter} in range({first}, {last} + {by}, {by}):", parts[4])
+                assert counter not in self.fixed, counter
+                self.fixed.add(counter)
+                lines = nested(f"for {counter} in range({first}, {last} + {by}, {by}):", parts[4])
+                self.fixed.remove(counter)
+                return lines
             case "exit_statement":
                 return ["break"]
         raise NotImplementedError(node.data)
@@ -155,7 +162,8 @@ class Program:
         code, kind = self._value(parts[0])
         for sign, operand in zip(parts[1::2], parts[2::2], strict=True):
             assert (kind == "BOOL") == (sign in ("AND", "OR")) and (sign, kind) != ("/", "DINT"), code
-            code = f"{code} {OPERATORS.get(sign, sign)} {self._typed(operand, kind)}"
+            other = self._typed(operand, kind)
+            code = f"MOD({code}, {other})" if sign == "MOD" else f"{code} {OPERATORS.get(sign, sign)} {other}"
             kind = "BOOL" if sign in ("=", "<>", "<", ">", "<=", ">=") else kind
         return (f"({code})" if len(parts) > 1 else code), kind
 

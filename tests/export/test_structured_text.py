@@ -6,6 +6,7 @@ import numpy as np
 import plc
 import polars as pl
 import pytest
+import simulated
 from simulated import changed, times, wander
 
 import softassay
@@ -145,6 +146,29 @@ def test_the_block_passes_its_own_vectors(kiln):
     expected = vectors.select("Estimate", "Lower", "Upper", "Status").to_numpy()
     np.testing.assert_allclose(said, expected, atol=1e-3 * sensor.estimators[0].tracker.scale)
     assert set(vectors["Status"]) == {0, 1, 2} and vectors["LabNew"].sum() > 10
+
+
+@pytest.mark.parametrize("gaps", [(9, 10, 10, 10, 10, 11), (20, 45, 60, 130)], ids=["jitter", "heats"])
+def test_the_reported_difference_is_the_blocks_own_on_uneven_rows(tmp_path, rng, gaps):
+    frame = simulated.kiln(400, drift=0.05).select("feed", "lime")
+    minutes = pl.Series(rng.choice(gaps, 400).cumsum())
+    frame = frame.insert_column(0, pl.select(time=times(1)[0] + pl.duration(minutes=minutes))["time"])
+    settings = {"lab_delay": 2, "horizon": f"{2 * gaps[1]}min", "model": "linear", "effort": "quick"}
+    sensor, frame = softassay.fit(frame[:300], target="lime", portable=True, **settings), frame[300:]
+    result = write_export(sensor, tmp_path / "lime.st", to="st", data=frame)
+    program, tolerance = program_in(tmp_path / "lime.st"), 1e-3 * sensor.estimators[0].tracker.scale
+    block, said = plc.Instance(program), []
+    for row, elapsed in enumerate(minutes[300:].diff().fill_null(0) * 60):
+        readings = {f"in_{name}": frame[name][row] for name in result.inputs}
+        block(Elapsed=elapsed, LabNew=row >= 2, LabValue=frame["lime"][row - 2], LabAge=2, **readings)
+        said.append(block["Estimate"])
+    largest = np.abs(said - sensor.predict(frame)["lime_estimate"].to_numpy()).max()
+    assert result.differences[0].largest == pytest.approx(largest, abs=tolerance) and largest > tolerance
+    assert ("export.uneven_horizon" in [each.code for each in result.left_out]) == (gaps[0] == 20)
+
+    vectors, block = pl.read_csv(result.files[1]), plc.Instance(program)
+    said = [outputs(block(**pins))[0] for pins in vectors.select(*program.inputs).iter_rows(named=True)]
+    np.testing.assert_allclose(said, vectors["Estimate"], atol=tolerance)
 
 
 def with_every_network(sensor, rng):

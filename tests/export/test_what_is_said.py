@@ -83,7 +83,7 @@ def test_each_target_has_a_block_and_vectors_of_its_own(tmp_path):
 def test_without_the_onnx_library_the_extra_is_named(command, monkeypatch):
     monkeypatch.setitem(sys.modules, "onnx", None)
     result = command("--to", "onnx")
-    assert result.exit_code == 2 and "softassay[onnx]" in result.stderr
+    assert result.exit_code == 2 and ".[onnx]" in result.stderr
 
 
 def test_trees_are_refused_with_a_remedy(tmp_path):

@@ -11,7 +11,7 @@ from softassay.models.dynamic import STATE_LIMIT, DynamicNetwork
 from softassay.models.gaussian import GaussianProcess
 from softassay.models.linear import LinearModel
 from softassay.models.networks import NetworkModel
-from softassay.models.networks.activations import _MORLET_FREQUENCY
+from softassay.models.networks.activations import MORLET_FREQUENCY
 from softassay.models.trees import Forest
 from softassay.sensor.members import HiddenUnits, Model
 from softassay.signals.simulator import Simulator
@@ -23,7 +23,7 @@ _TRANSFERS: dict[str, Callable[[Value], Value]] = {
     "tanh": lambda x: x.then("Tanh"),
     "logistic": lambda x: 0.5 + 0.5 * (0.5 * x).then("Tanh"),
     # Older runtimes have Sin for 64-bit floats, but not Cos.
-    "morlet": lambda x: (_MORLET_FREQUENCY * x + np.pi / 2).then("Sin") * (-0.5 * x * x).then("Exp"),
+    "morlet": lambda x: (MORLET_FREQUENCY * x + np.pi / 2).then("Sin") * (-0.5 * x * x).then("Exp"),
     "mexican-hat": lambda x: (1.0 - x * x) * (-0.5 * x * x).then("Exp"),
 }
 

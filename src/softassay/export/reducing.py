@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from math import ceil
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from softassay.sensor.estimator import Estimator
 from softassay.sensor.pruning import pruned
 from softassay.sensor.sensor import Sensor
 from softassay.signals.layout import Column, Layout
+from softassay.signals.tracker import Tracker
 
 _SLOWEST_GAIN = 0.02
 
@@ -28,7 +30,12 @@ def fixed_part(sensor: Sensor) -> Sensor:
 
 def block_part(sensor: Sensor) -> Sensor:
     """With its weights as they are now, and one bias that follows the lab: what a function block holds."""
-    return _with(sensor, sensor.layout, [pruned(_frozen(each)) for each in sensor.estimators])
+    estimators = [pruned(_counting_steps(_frozen(each), sensor.layout)) for each in sensor.estimators]
+    return _with(sensor, sensor.layout, estimators)
+
+
+def horizon_in_steps(tracker: Tracker) -> int:
+    return tracker.timing.horizon_rows + ceil(tracker.timing.horizon / tracker.timebase.step)
 
 
 def one_target(sensor: Sensor, index: int) -> Sensor:
@@ -53,6 +60,9 @@ def left_out_of_block(sensor: Sensor) -> Iterator[Message]:
     if not sensor.recipe.portable:
         for target in sensor.layout.targets:
             yield say("export.learning" if target.feedback else "export.width", name=target.name)
+    timed = [each.tracker for each in sensor.estimators if each.tracker.lab and each.tracker.timing.horizon]
+    if timed and not sensor.layout.evenly_timed:
+        yield say("export.uneven_horizon", rows=horizon_in_steps(timed[0]))
     yield from _left_out_of_both(sensor)
 
 
@@ -86,6 +96,14 @@ def _with(sensor: Sensor, layout: Layout, estimators: list[Estimator]) -> Sensor
     return replace(
         sensor, layout=layout, estimators=tuple(estimators), grader=None, outlooks=(), support=None
     )
+
+
+def _counting_steps(estimator: Estimator, layout: Layout) -> Estimator:
+    """A block counts its horizon as it counts its lags: in steps of time, or else in rows."""
+    tracker, steps = estimator.tracker, horizon_in_steps(estimator.tracker)
+    span, rows = (steps * layout.timebase.step, 0) if layout.evenly_timed else (0, steps)
+    timing = replace(tracker.timing, horizon=span, horizon_rows=rows)
+    return replace(estimator, tracker=replace(tracker, timing=timing))
 
 
 def _frozen(estimator: Estimator) -> Estimator:

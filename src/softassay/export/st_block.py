@@ -8,6 +8,7 @@ from math import ceil
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from softassay.export.reducing import horizon_in_steps
 from softassay.export.st_model import flattened
 from softassay.export.st_text import Formulas, real, remark, signed
 from softassay.messages import Message
@@ -67,9 +68,7 @@ class Block:
 
     @property
     def horizon(self) -> int:
-        return self.tracker.timing.horizon_rows + ceil(
-            self.tracker.timing.horizon / self.layout.timebase.step
-        )
+        return horizon_in_steps(self.tracker)
 
     @property
     def awaited(self) -> int:

@@ -11,22 +11,38 @@ from softassay.export.trial_rows import cleaned, replayed
 from softassay.results import Status
 from softassay.signals import block as events
 from softassay.signals.history import History
+from softassay.signals.layout import Timebase
 
 
 def as_taken(block: Block, given: events.Block) -> tuple[events.Block, Ints, Ints]:
-    """Without the results that a block passes over. For the others, the rows of arrival and their ages."""
-    layout, none = block.layout, np.empty(0, np.int64)
+    """As a block knows them: rows whole steps apart, each sample at its row, and without the results that
+    it passes over. Also the rows at which the others arrive, and their ages."""
+    layout, timing, none = block.layout, block.tracker.timing, np.empty(0, np.int64)
+    clock = _in_whole_steps(given.clock, layout.timebase) if layout.evenly_timed else given.clock
     if not block.tracker.lab:
-        return given, none, none
+        return replace(given, clock=clock), none, none
     rows, assays = cleaned(layout, given)
     timeline = History.empty(0).extended(layout.timebase, rows, np.empty((0, len(rows.clock)), np.float32))
-    pairs = block.tracker.timing.pair(timeline, assays)
+    # The caller tells a block the sample's row, and the block itself goes back by the horizon.
+    told = replace(timing, horizon=0, horizon_rows=0).pair(timeline, assays)
+    kept = told.paired & (told.arrival < len(clock))
+    told = told[kept]
+    assays = replace(assays[kept], sampled=clock[told.row], reported=clock[told.arrival])
+    pairs = timing.pair(replace(timeline, clock=clock), assays)
     order = np.lexsort((pairs.row, pairs.arrival))
-    order = order[pairs.paired[order] & (pairs.arrival[order] < len(rows.clock))]
+    order = order[pairs.paired[order]]
     order = order[pairs.row[order] > np.maximum.accumulate(np.append(-1, pairs.row[order]))[:-1]]
-    sample_rows = np.searchsorted(rows.clock, assays.sampled[order], side="right") - 1
-    ages = (timeline.position[pairs.arrival[order]] - timeline.position[sample_rows]) // layout.timebase.step
-    return replace(given, assays=assays[order]), pairs.arrival[order], ages
+    steps = clock // layout.timebase.step if layout.evenly_timed else np.arange(len(clock))
+    told = told[order]
+    ages = steps[told.arrival] - steps[told.row]
+    return events.Block(clock, given.values, assays[order]), told.arrival, ages
+
+
+def _in_whole_steps(clock: Ints, timebase: Timebase) -> Ints:
+    elapsed, step = np.diff(clock), timebase.step
+    steps = np.maximum(np.rint(elapsed / step).astype(np.int64), 1)
+    steps = np.where(elapsed > timebase.gap, np.maximum(steps, timebase.gap // step + 1), steps)
+    return np.cumsum(np.append(clock[0], steps * step))
 
 
 def vectors(block: Block, given: events.Block) -> pl.DataFrame:

@@ -7,10 +7,10 @@ import numpy as np
 from softassay.arrays import Floats, require
 from softassay.compiled import compiled
 
-_OUTLYING = 9.0
+OUTLYING = 9.0
 """An error whose square is this many times the usual one counts for less, unless it keeps coming."""
-_NOISE_RATE = 0.03
-_RUN_FOR_A_STEP = 3
+NOISE_RATE = 0.03
+RUN_FOR_A_STEP = 3
 
 
 @dataclass(frozen=True)
@@ -93,10 +93,10 @@ def _learn(
                 error -= weights[i] * x[i]
             surprise = error * error / (spread * noise)
             sign = 1 if error > 0 else -1
-            run = 0 if surprise <= _OUTLYING else (run + sign if run * sign > 0 else sign)
-            if 0 < abs(run) < _RUN_FOR_A_STEP:
-                spread *= np.sqrt(surprise / _OUTLYING)
-            noise = max(noise * (1 + _NOISE_RATE * (min(surprise, 16.0) - 1)), 1e-12)
+            run = 0 if surprise <= OUTLYING else (run + sign if run * sign > 0 else sign)
+            if 0 < abs(run) < RUN_FOR_A_STEP:
+                spread *= np.sqrt(surprise / OUTLYING)
+            noise = max(noise * (1 + NOISE_RATE * (min(surprise, 16.0) - 1)), 1e-12)
             _correct(weights, covariance, gain, error, spread, 1.0)
             updates += 1
         for i in range(size):

@@ -11,7 +11,7 @@
 {%- elif name == "logistic" %}
 1.0 / (1.0 + EXP(-LIMIT(-30.0, {{ x }}, 30.0)))
 {%- elif name == "morlet" %}
-COS({{ activations._MORLET_FREQUENCY|real }} * {{ x }}) * EXP(-0.5 * MIN({{ x }} * {{ x }}, 81.0))
+COS({{ activations.MORLET_FREQUENCY|real }} * {{ x }}) * EXP(-0.5 * MIN({{ x }} * {{ x }}, 81.0))
 {%- elif name == "mexican-hat" %}
 (1.0 - {{ x }} * {{ x }}) * EXP(-0.5 * MIN({{ x }} * {{ x }}, 81.0))
 {%- elif name == "gaussian" %}

@@ -83,12 +83,12 @@ IF LabNew AND LabUsed THEN
             surprise := miss * miss / (total * labNoise);
             i := SEL(miss > 0.0, -1, 1);
             outliers := SEL(outliers * i > 0, i, LIMIT(-1000, outliers + i, 1000));
-            IF surprise <= {{ kalman._OUTLYING|real }} THEN
+            IF surprise <= {{ kalman.OUTLYING|real }} THEN
                 outliers := 0;
-            ELSIF ABS(outliers) < {{ kalman._RUN_FOR_A_STEP }} THEN
-                total := total * SQRT(surprise / {{ kalman._OUTLYING|real }});
+            ELSIF ABS(outliers) < {{ kalman.RUN_FOR_A_STEP }} THEN
+                total := total * SQRT(surprise / {{ kalman.OUTLYING|real }});
             END_IF;
-            labNoise := MAX(labNoise * (1.0 + {{ kalman._NOISE_RATE|real }} * (MIN(surprise, 16.0) - 1.0)), 1.0E-12);
+            labNoise := MAX(labNoise * (1.0 + {{ kalman.NOISE_RATE|real }} * (MIN(surprise, 16.0) - 1.0)), 1.0E-12);
             correction := correction + correctionVariance / total * miss;
             correctionVariance := correctionVariance * (1.0 - correctionVariance / total);
         END_IF;

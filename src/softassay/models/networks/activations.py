@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 Reals = NDArray[np.floating[Any]]
 
-_MORLET_FREQUENCY = 1.75
+MORLET_FREQUENCY = 1.75
 # Both wavelets are below 1e-15 from here on. Going further only makes slow subnormal numbers.
 _WAVELET_REACH = 9.0
 
@@ -29,8 +29,8 @@ def _windowed(wave: Callable[[Reals], Reals], x: Reals) -> Reals:
 
 
 def _morlet_slope_wave(x: Reals) -> Reals:
-    phase = _MORLET_FREQUENCY * x
-    return -_MORLET_FREQUENCY * np.sin(phase) - x * np.cos(phase)
+    phase = MORLET_FREQUENCY * x
+    return -MORLET_FREQUENCY * np.sin(phase) - x * np.cos(phase)
 
 
 TRANSFERS = {
@@ -38,7 +38,7 @@ TRANSFERS = {
     "tanh": Transfer(np.tanh, lambda _, value: 1 - value * value),
     "logistic": Transfer(_logistic, lambda _, value: value * (1 - value)),
     "morlet": Transfer(
-        lambda x: _windowed(lambda u: np.cos(_MORLET_FREQUENCY * u), x),
+        lambda x: _windowed(lambda u: np.cos(MORLET_FREQUENCY * u), x),
         lambda x, _: _windowed(_morlet_slope_wave, x),
     ),
     "mexican-hat": Transfer(
