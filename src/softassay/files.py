@@ -3,9 +3,16 @@
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
 
 from softassay.errors import InputError
+
+
+def fresh_folder(parent: Path, name: str) -> Path:
+    """One that does not exist yet, since what an earlier run left may have been edited."""
+    folders = (parent / (name if number == 1 else f"{name}-{number}") for number in count(1))
+    return next(each for each in folders if not each.exists())
 
 
 @contextmanager

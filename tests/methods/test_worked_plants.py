@@ -30,7 +30,8 @@ def test_the_converter_learns_from_every_heat(tmp_path):
     new = pl.read_csv(tmp_path / "new_readings.csv")
     state, _ = sensor.step(sensor.start(), new)
     for estimator, own in zip(sensor.estimators, state.estimators, strict=True):
-        heads = [own.learned.heads[index] for index in estimator.learned.modes[-1].blend.members]
+        learned = estimator.taught(own).learned
+        heads = [learned.heads[index] for index in learned.modes[-1].blend.members]
         assert all(head.updates >= len(new) - 2 for head in heads)
     carbon, temperature = (np.abs(each.trace.estimate - each.trace.actual) for each in sensor.result.targets)
     assert sensor.result.joint_hit == np.mean((carbon <= 0.02) & (temperature <= 12)) > 0.6

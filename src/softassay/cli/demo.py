@@ -1,6 +1,5 @@
 """`softassay demo`."""
 
-from itertools import count
 from pathlib import Path
 from typing import Annotated
 
@@ -12,6 +11,7 @@ from softassay.cli.forecast import forecast_and_write
 from softassay.cli.predict import predict_and_write
 from softassay.cli.terminal import outcome, print_json, show
 from softassay.errors import InputError
+from softassay.files import fresh_folder
 from softassay.messages import say
 from softassay.plants import PLANTS, write_plant
 
@@ -32,9 +32,7 @@ def demo(
         plant = name or next(iter(PLANTS))
         if plant not in PLANTS:
             raise InputError("cli.unknown_plant", name=plant, known=list(PLANTS))
-        # An earlier demo's recipe may have been edited, so its folder is left alone.
-        folders = (output / (plant if number == 1 else f"{plant}-{number}") for number in count(1))
-        folder = next(each for each in folders if not each.exists())
+        folder = fresh_folder(output, plant)
         recipe, sensor = write_plant(plant, folder, seed, plain=name is None), folder / f"{plant}.sensor"
         fitted = fit_and_write([recipe], sensor, {}, json)
         readings, estimates = PLANTS[plant].new_readings(folder), folder / "estimates.csv"

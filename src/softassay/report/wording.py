@@ -14,9 +14,12 @@ def words(key: str, **params: Any) -> str:
 
 
 def sentence(message: Message | None) -> str:
-    """A message that was written to sit inside a sentence, standing alone."""
+    """A message that was written to sit inside a sentence, standing alone. A name keeps its case."""
     text = "" if message is None else str(message)
-    return text[:1].upper() + text[1:]
+    names = (
+        [value for value in message.params.values() if value and isinstance(value, str)] if message else []
+    )
+    return text if text.startswith(tuple(names)) else text[:1].upper() + text[1:]
 
 
 def with_unit(name: str, unit: str) -> str:
