@@ -58,7 +58,9 @@ def row(options):
 
 def million(options):
     rows = round(1_000_000 * options.scale)
-    yield _through_network(options, f"{rows:,} rows through it", rows, 1, 1)
+    yield _through_network(
+        options, f"{rows:,} rows through a {_INPUTS}-{options.hidden}-1 network", rows, 1, 1
+    )
 
 
 def sensor(options):
