@@ -33,6 +33,7 @@ from softassay.signals.lineup import UNKNOWN_LEVEL
 Moment = datetime | int
 """An int is microseconds since 1970, on the clock that the sensor was fitted on."""
 _NOTHING = (math.nan,) * 3
+_FLOATS = (float, np.floating)
 
 
 class Estimate(NamedTuple):
@@ -277,9 +278,11 @@ class Runner:
 
 def _label(cell: object) -> str:
     """Empty if the cell is. A whole number reads the same as a float or an int."""
-    if isinstance(cell, float | np.floating):
+    if cell is None:
+        return ""
+    if isinstance(cell, _FLOATS):
         return "" if math.isnan(cell) else f"{cell:.15g}"
-    return "" if cell is None else str(cell).strip()
+    return str(cell).strip()
 
 
 def _assay(value: Any) -> float:
