@@ -64,7 +64,7 @@ def test_two_connections_cannot_share_a_name(kiln_file, tmp_path):
 
 def test_without_asyncua_the_extra_is_named(kiln_file, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "asyncua", None)
-    with pytest.raises(InputError, match=r"softassay\[opcua\]"), site_in(tmp_path, [kiln_file], opcua=OPCUA):
+    with pytest.raises(InputError, match=r"\.\[opcua\]"), site_in(tmp_path, [kiln_file], opcua=OPCUA):
         pass
 
 

@@ -1,12 +1,15 @@
 """The site file and the store, at a first start and at later ones."""
 
+import json
 import sqlite3
 from contextlib import closing
 
 import pytest
 from mill import SetClock, codes, mill_table, post, rows_of, service
+from typer.testing import CliRunner
 
 import softassay
+from softassay.cli import app
 from softassay.errors import InputError
 from softassay.live.chores import prune, save_some
 from softassay.live.payloads import Batch
@@ -43,6 +46,13 @@ def refusal(path):
 )
 def test_a_mistake_in_the_site_file_is_named(site, text, words):
     assert words in refusal(site(text))
+
+
+def test_a_bad_certificate_is_refused_before_the_service_starts(site, tmp_path):
+    path = str(site())
+    result = CliRunner().invoke(app, ["serve", path, "--tls-cert", path, "--json"])
+    assert (result.exit_code, json.loads(result.stdout)["error"]["code"]) == (2, "web.bad_tls")
+    assert not (tmp_path / "site.db").exists()
 
 
 def test_a_store_serves_one_service_of_its_own_age(site, tmp_path):

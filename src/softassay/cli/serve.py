@@ -36,16 +36,21 @@ def serve(
         import logging
         import signal
 
+        from fastapi import FastAPI
+
         from softassay.live.service import running
         from softassay.web import hosting
         from softassay.web.access import Access
         from softassay.web.service.app import create_app
 
+        access, tls = Access.from_environment(host), (tls_cert, tls_key or tls_cert) if tls_cert else None
+        if tls:
+            # A bad certificate is refused before anything is connected or announced.
+            hosting.server_for(FastAPI(), tls)
         logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
         logging.getLogger("softassay").setLevel(logging.INFO)
         # A stop by the system then saves the sensors, as Ctrl-C does.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
-        access, tls = Access.from_environment(host), (tls_cert, tls_key or tls_cert) if tls_cert else None
         listener = stack.enter_context(hosting.listen(access, port))
         if site:
             engine = stack.enter_context(running(site))

@@ -58,6 +58,10 @@ class Hub(Protocol):
     zone: tzinfo | None
     """Of times without an offset. None is the computer's own."""
 
+    @property
+    def connections(self) -> Mapping[str, object]:
+        """By the name of each source so far."""
+
     def submit(self, batch: Batch, source: str, subscribed: bool = False) -> Receipt:
         """Returns once the batch is on disk and its estimates are issued, or raises `StoreError`.
 
