@@ -8,7 +8,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose
-from simulated import changed, kiln, numbers, times
+from simulated import changed, error, kiln, numbers, times
 
 import softassay
 from softassay import BiasRules, InputError, Runner
@@ -165,3 +165,17 @@ def test_a_blank_or_garbled_result_is_refused(value, sampled, cause):
     with pytest.raises(InputError, match=cause):
         runner.report("lime", value, sampled)
     assert runner.dump() == before
+
+
+def test_results_for_rows_without_readings_do_not_spoil_the_sensor():
+    blind = LATER
+    for name in ("fuel", "feed", "fan", "ore"):
+        blind = changed(blind, name, range(100, 130), None)
+    after, right = (error(fitted().predict(each)[140:170], LATER[140:170]) for each in (blind, LATER))
+    assert after < 1.5 * right
+
+
+def test_a_lab_file_with_more_rows_than_the_readings_does_not_set_the_pace():
+    readings, lab = LATER[:20].drop("lime"), LATER[:20].select("time", "lime")
+    replicates = pl.concat([lab, lab.with_columns(pl.col("lime") + 0.05)]).sort("time")
+    assert fitted().predict([readings, replicates])["time"].equals(readings["time"])

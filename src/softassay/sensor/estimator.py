@@ -124,6 +124,10 @@ class Estimator:
         return self._wiring.line(self.learned)[None]
 
     @cached_property
+    def _usual_half_width(self) -> float:
+        return self.tracker.scale * self.learned.modes[-1].interval.widths[1]
+
+    @cached_property
     def _fading(self) -> Floats:
         warm_up = self.warm_up if self.warm_up <= self.tracker.reach else np.inf
         least = 0 if self.never_negative else -np.inf
@@ -144,9 +148,11 @@ class Estimator:
             at_hand = np.append(rows, -1)[at] == lessons.row
             own[at_hand] = signals[at[at_hand]]
             seen = np.searchsorted(self.seen, lessons.key) < np.searchsorted(self.seen, lessons.key, "right")
-            if (lacking := ~at_hand & ~seen).any():
+            # An error that is mostly due to lost readings says little about the sensor.
+            idle = seen | (lessons.doubt > self._usual_half_width)
+            if (lacking := ~at_hand & ~idle).any():
                 own[lacking] = all_signals(features[lacking], self.stages)
-            value = np.where(seen, np.nan, (lessons.value - tracker.centre) / tracker.scale)
+            value = np.where(idle, np.nan, (lessons.value - tracker.centre) / tracker.scale)
             course = Course(own, value, freshness[0] >= TRUSTED, known)
             # Without a checkpoint just before the change, steady retests would undo every one but the first.
             again = unchanged - learning.checkpoints[-1].lessons

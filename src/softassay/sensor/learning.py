@@ -28,7 +28,7 @@ class Course(Records):
 
     signals: Floats
     value: Floats
-    """NaN where the sensor was fitted on that result."""
+    """NaN for one that is to teach nothing."""
     trusted: Flags
     known: Ints
     """How many of the book's lessons each one's own row knew."""

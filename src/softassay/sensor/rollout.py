@@ -13,6 +13,9 @@ from softassay.sensor.learning import TRUSTED
 from softassay.signals.history import History
 from softassay.signals.lab_log import LabLog
 
+_ROWS_AT_ONCE = 1024
+"""Few enough to stay in the cache."""
+
 
 @dataclass(frozen=True)
 class Outlook:
@@ -110,6 +113,10 @@ def roll_forward(
     rounds = np.maximum(-((1 - steps) // outlook.wait), 0) if len(sources) else np.zeros_like(steps)
 
     def estimated(at: Ints) -> Floats:
+        if len(at) > _ROWS_AT_ONCE:
+            return np.concatenate(
+                [estimated(part) for part in np.array_split(at, len(at) // _ROWS_AT_ONCE + 1)]
+            )
         features, _, freshness = tracker.completed(windows[at], log, rows[at], position[at])
         return estimator.settled(features, freshness[0])
 
@@ -149,7 +156,8 @@ def _leg(estimator: Estimator, outlook: Outlook, outset: Outset) -> _Leg:
             sampled = 1 - round(age / step) + outlook.interval
             fed = np.arange(sampled, outset.asked[-1] - outlook.wait + 1, outlook.interval)
             fed = fed[(fed + outlook.wait > 1) & (now + fed >= 0)]
-    steps = np.union1d(outset.asked, fed)
+    steps = np.sort(np.append(outset.asked, fed))
+    steps = steps[np.diff(steps, prepend=steps[0] - 1) > 0]
     position, windows = (
         history.position[now + steps],
         history.window_means(step, tracker.windows, now + steps),

@@ -73,6 +73,8 @@ def _main_table(
     kinds = [kind.columns for kind in layout.files]
     alike = [table for table in tables if len(tables) > 1 and closest_kind(table, kinds) == 0]
     used = [table for table in tables if any(home and table is home[0] for home in homes)]
+    # Where the fit had one table, a lab file is like it too.
+    alike = [table for table in alike if any(table is each for each in used)] or alike
     return fastest(alike or used) if alike or used else None
 
 

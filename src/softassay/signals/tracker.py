@@ -252,6 +252,7 @@ class Tracker:
             np.where(np.isnan(assays.value), -NEVER, news.due + history.first),
             history.position[news.row],
             buffers.over(self._all, buffers.channels, self.timebase.step, news.row)[0].T,
+            np.sqrt((self._doubt(state.recent, news.row) ** 2).sum(axis=0)),
         )
         oldest = history.first + int(self.timing.oldest_awaited(history, news.arrival[:1] - 1)[0])
         state.book, unchanged = state.book.with_entries(entries, self.lab, oldest, state.pinned)

@@ -112,6 +112,10 @@ FOR i := 1 TO {{ places }} DO
     IF Trouble[i] > 0 THEN troubled := troubled + 1; END_IF;
     IF Trouble[i] >= 4 THEN unusable := unusable + 1; END_IF;
 END_FOR;
+{% if lab %}
+(* An error that is mostly due to lost readings must not move the bias *)
+IF SQRT(doubts) > {{ halves[1]|real }} THEN rowKind[labHead] := MIN(rowKind[labHead], 2); END_IF;
+{% endif %}
 
 (* ---- Outputs ---- *)
 Valid := NOT stopped AND unusable < {{ scaling.names|length }};
