@@ -170,8 +170,8 @@ def test_a_blank_or_garbled_result_is_refused(value, sampled, cause):
 def test_results_for_rows_without_readings_do_not_spoil_the_sensor():
     blind = LATER
     for name in ("fuel", "feed", "fan", "ore"):
-        blind = changed(blind, name, range(100, 130), None)
-    after, right = (error(fitted().predict(each)[140:170], LATER[140:170]) for each in (blind, LATER))
+        blind = changed(blind, name, range(300, 330), None)
+    after, right = (error(fitted().predict(each)[335:355], LATER[335:355]) for each in (blind, LATER))
     assert after < 1.5 * right
 
 

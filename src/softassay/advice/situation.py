@@ -2,11 +2,10 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from softassay.history.matching import find_name
 from softassay.sensor.sensor import Sensor, State
@@ -17,8 +16,6 @@ from softassay.signals.kinds import names_in
 from softassay.signals.lineup import line_up
 from softassay.signals.order import oldest_first
 from softassay.signals.reread import reread
-
-_thread_pools = cache(ThreadpoolController)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,11 +40,9 @@ class Situation:
         block = line_up(layout, [oldest_first(table, layout.serial) for table in tables])[0]
         *earlier, last = block.pieces(len(block.clock), also_at=len(block.clock) - 1)
         state = sensor.start()
-        # Threads stall each other on such small products, above all on a busy computer.
-        with _thread_pools().limit(limits=1, user_api="blas"):
-            # Independent rows tell nothing about each other.
-            for piece in earlier if layout.ordered else ():
-                sensor.catch_up(state, piece)
+        # Independent rows tell nothing about each other.
+        for piece in earlier if layout.ordered else ():
+            sensor.catch_up(state, piece)
         return cls(sensor, state, last, logged=True)
 
     @cached_property

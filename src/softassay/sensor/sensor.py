@@ -225,15 +225,15 @@ class Sensor:
 
     def _run(self, state: State, block: Block, wanted: Ints | None = None) -> tuple[list[Estimates], Flags]:
         rows, assays, _ = self.cleaner.block(state.cleaning, block)
-        return [
-            estimator.run(own, rows, assays[assays.target == index], wanted)
-            for index, (estimator, own) in enumerate(zip(self.running, state.estimators, strict=True))
-        ], rows.down
-
-    def _frame(self, state: State, block: Block) -> pl.DataFrame:
         # The products are too small to gain from threads, which stall each other on a busy computer.
         with _thread_pools().limit(limits=1, user_api="blas"):
-            results, down = self._run(state, block)
+            return [
+                estimator.run(own, rows, assays[assays.target == index], wanted)
+                for index, (estimator, own) in enumerate(zip(self.running, state.estimators, strict=True))
+            ], rows.down
+
+    def _frame(self, state: State, block: Block) -> pl.DataFrame:
+        results, down = self._run(state, block)
         return estimates_frame(self.targets, results, self.judge, self.grader, down)
 
 
