@@ -11,6 +11,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "arcp", "nsz"}}
 # A helper that is not inlined rounds differently when it comes from the cache.
 _OPTIONS["forceinline"] = True
+_OPTIONS["no_cfunc_wrapper"] = True  # No loop is passed as a value, and the wrapper takes time to compile.
 
 
 def compiled(function: Function) -> Function:
