@@ -9,7 +9,7 @@ from softassay.cli import options
 from softassay.cli.terminal import outcome, print_json, show, show_table
 from softassay.errors import InputError
 from softassay.messages import clauses, say
-from softassay.messages.figures import in_zone, spell_clock
+from softassay.messages.figures import in_zone, spell_seconds
 
 if TYPE_CHECKING:
     from softassay.history.describe import ColumnSummary, TableSummary
@@ -108,4 +108,4 @@ def _column_row(column: "ColumnSummary") -> list[object]:
 
 
 def _seconds(seconds: float | None) -> str:
-    return "" if seconds is None else str(spell_clock(seconds * 1e6, timed=True))
+    return "" if seconds is None else str(spell_seconds(seconds))

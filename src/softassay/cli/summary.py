@@ -11,6 +11,7 @@ from softassay.sensor.sensor import Sensor
 from softassay.signals.expressions import Expression
 
 _MOST_INPUTS = 8
+_ASKED = ("dropped.ignored", "dropped.not_chosen")
 
 
 def show_result(result: FitResult) -> None:
@@ -134,9 +135,6 @@ def _show_inputs(target: TargetResult) -> None:
     if unasked := [each.name for each in target.dropped_columns if each.reason.code not in _ASKED]:
         names = unasked[:_MOST_INPUTS] + ["…"] * (len(unasked) > _MOST_INPUTS)
         show(say("cli.left_out", count=len(unasked), names=names))
-
-
-_ASKED = ("dropped.ignored", "dropped.not_chosen")
 
 
 def result_json(result: FitResult) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""The workbench on which a sensor's members are built, one fitted stage after another."""
+"""The bench on which a sensor's members are built, one fitted stage after another."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace

@@ -9,6 +9,7 @@ from softassay.arrays import Flags, Ints
 from softassay.fitting.samples import Samples
 from softassay.fitting.scores import gain
 from softassay.fitting.splits import Fold
+from softassay.fitting.study import as_reported
 from softassay.messages import Message, say
 from softassay.messages.figures import percent, spell_grade
 from softassay.results import GradeResult, Recognition
@@ -69,8 +70,7 @@ def _simple_guesses(samples: Samples, folds: Sequence[Fold]) -> dict[str, Ints]:
     """For each sample, from the grades known when it was estimated. -1 if it was not scored."""
     study, actual, count = samples.study, samples.actual, len(samples.grades)
     commonest, last = np.full((2, len(actual)), -1)
-    order = np.argsort(study.pairs.arrival, kind="stable")
-    known = np.searchsorted(study.pairs.arrival[order], study.pairs.row, side="right")
+    order, known = as_reported(study.pairs)
     for fold in (fold for fold in folds if fold.scored):
         if study.target.feedback:
             latest = known[fold.test] - 1

@@ -1,6 +1,7 @@
 """How the error of a forecast grows, measured by the trial sensors on rows that they have not seen."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -60,12 +61,10 @@ def measure_outlook(
         )
         seconds = ahead * study.layout.timebase.step / 1e6 if study.layout.evenly_timed else None
         horizons.append(Horizon(int(ahead), seconds, rmse(own[at]), rmse(held[at]), width, int(at.sum())))
-    measured = (
-        np.array([each.steps for each in horizons], np.int64),
-        np.array([each.half_width for each in horizons]),
-    )
+    measured = np.array([each.steps for each in horizons], np.int64)
+    half_widths = np.array([each.half_width for each in horizons])
     spec = fit_spec(study, replays, folds[-1]) if study.target.name in study.recipe.spec else None
-    return Outlook(interval, wait, bare.low, bare.high, *measured, spec), tuple(horizons)
+    return replace(bare, steps=measured, half_widths=half_widths, spec=spec), tuple(horizons)
 
 
 def _errors(

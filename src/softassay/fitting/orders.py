@@ -8,7 +8,7 @@ import numpy as np
 from softassay.arrays import Floats, Ints
 from softassay.fitting.f_test import LONGEST_ORDER, Term, identify
 from softassay.fitting.scaling import conditioned
-from softassay.fitting.study import Study
+from softassay.fitting.study import Study, as_reported
 from softassay.signals.conditioning import Conditioning
 
 Window = tuple[int, int]
@@ -77,8 +77,8 @@ def find_orders(
     previous = results_before(np.arange(len(y)), y)
     terms, own = identify(inputs, previous, y[sound], given, stated)
 
-    order = np.argsort(pairs.arrival, kind="stable")
-    known = results_before(np.searchsorted(pairs.arrival[order], pairs.row, side="right"), y[order])
+    order, arrived = as_reported(pairs)
+    known = results_before(arrived, y[order])
     known = known if study.target.feedback else known[:, :0]
     if known.shape != previous.shape or (known != previous).mean() > 0.05:
         # What those results would have told must come from more lags of the inputs, at the same delays.

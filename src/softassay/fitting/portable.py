@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from softassay.arrays import Floats, Ints
+from softassay.fitting.study import as_reported
 from softassay.fitting.training import Record, Trained
 from softassay.models.kalman import Head, bias_head
 from softassay.sensor.blend import Blend
@@ -34,8 +35,7 @@ def portable_mixes(trained: Trained, record: Record) -> list[Mix]:
     errors, pairs = errors[trusted], trained.study.pairs[record.assays[trusted]]
     if not len(errors):
         return [alone, replace(_mixed(errors, allowed), bias=bias_head(_GAINS[2], 1.0))]
-    order = np.argsort(pairs.arrival, kind="stable")
-    known = np.searchsorted(pairs.arrival[order], pairs.row, side="right")
+    order, known = as_reported(pairs)
     by_gain = {gain: _mixed(errors - _biases(errors[order], gain)[known], allowed) for gain in _GAINS}
     gain, best = min(by_gain.items(), key=lambda entry: np.mean(entry[1].errors ** 2))
     return [alone, replace(best, bias=bias_head(gain, float(np.mean(best.errors**2)) + 1e-12))]

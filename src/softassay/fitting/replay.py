@@ -9,7 +9,7 @@ from softassay.arrays import Floats, Ints
 from softassay.fitting.calibration import calibrated
 from softassay.fitting.merging import shares_of
 from softassay.fitting.splits import Fold
-from softassay.fitting.study import Study, fences
+from softassay.fitting.study import Study, as_reported, fences
 from softassay.fitting.training import Record, Trained
 from softassay.sensor.estimator import Estimator
 from softassay.sensor.interval import Interval
@@ -116,10 +116,9 @@ def _naive(study: Study, fold: Fold, last_assay: Floats) -> dict[str, Floats]:
     if not study.layout.ordered:
         return {"mean": mean}
     if study.target.feedback:
-        order = np.argsort(pairs.arrival, kind="stable")
-        known = np.searchsorted(pairs.arrival[order], pairs.row[fold.test], side="right")
+        order, known = as_reported(pairs)
         values[fold.test] = pairs.value[fold.test]
-        mean = np.cumsum(values[order])[known - 1] / known
+        mean = np.cumsum(values[order])[known[fold.test] - 1] / known[fold.test]
     return {
         "last_lab_value": np.where(np.isnan(last_assay), values[fold.train[-1]], last_assay),
         "mean": mean,

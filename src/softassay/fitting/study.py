@@ -119,6 +119,12 @@ def _timing(recipe: Recipe, layout: Layout, events: Assays) -> Timing:
     )
 
 
+def as_reported(pairs: Pairs) -> tuple[Ints, Ints]:
+    """The order in which the results became known, and how many were known at each one's own row."""
+    order = np.argsort(pairs.arrival, kind="stable")
+    return order, np.searchsorted(pairs.arrival[order], pairs.row, side="right")
+
+
 def fences(values: Floats) -> tuple[float, float]:
     """Beyond these lie values that are far from all but a few of the others."""
     ranked = np.sort(values[:: len(values) // 50_000 + 1])

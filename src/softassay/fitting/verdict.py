@@ -1,6 +1,5 @@
 """From the replay to what the user is told."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import accumulate
@@ -10,18 +9,18 @@ import numpy as np
 from softassay.arrays import Floats
 from softassay.fitting.dataset import Dataset
 from softassay.fitting.explain import influences
+from softassay.fitting.leaderboard import leaderboard, winner
 from softassay.fitting.merging import shares_of
 from softassay.fitting.replay import Replayed
 from softassay.fitting.scores import gain, rmse, score
 from softassay.fitting.splits import FOLDS
-from softassay.fitting.study import Study, fences, spell_stamp
+from softassay.fitting.study import Study, as_reported, fences, spell_stamp
 from softassay.fitting.training import Trained
 from softassay.messages import Message, say
 from softassay.messages.figures import percent, quantity, spell_clock
 from softassay.recipe.spans import microseconds, rows_of
-from softassay.results import Contender, Dropped, Gain, Influence, Scores, TargetResult, Trace
+from softassay.results import Dropped, Gain, Influence, Scores, TargetResult, Trace
 from softassay.sensor.estimator import Estimator
-from softassay.sensor.members import Member
 
 _FEW_SCORED = 30
 _SLIGHT, _NO_HELP = 0.1, 0.02
@@ -29,7 +28,7 @@ _TOO_GOOD = 0.05
 """Of the baseline's error. A lab seldom repeats its own result this well."""
 
 
-def tolerances(study: Study) -> tuple[float, ...]:
+def _tolerances(study: Study) -> tuple[float, ...]:
     return study.recipe.hit.get(study.target.name, ()) + study.recipe.hit.get("*", ())
 
 
@@ -40,9 +39,9 @@ def assess(
     trained = trials[-1]
     study, name, unit = trained.study, trained.study.target.name, trained.study.target.unit
     actual, sensor = study.pairs.value[scored.assays], scored.sensor
-    own = score(actual, sensor.estimate, sensor.half_width, tolerances(study))
+    own = score(actual, sensor.estimate, sensor.half_width, _tolerances(study))
     naive = {
-        key: score(actual, each.estimate, each.half_width, tolerances(study))
+        key: score(actual, each.estimate, each.half_width, _tolerances(study))
         for key, each in scored.baselines.items()
     }
     gains = {
@@ -104,9 +103,9 @@ def assess(
 
 def _gain_over_smoothing(study: Study, scored: Replayed) -> tuple[float, float, float]:
     """Over the best running average of the lab results alone, picked with hindsight."""
-    pairs, order = study.pairs, np.argsort(study.pairs.arrival, kind="stable")
+    pairs, (order, known) = study.pairs, as_reported(study.pairs)
     values, actual = np.clip(pairs.value, *fences(pairs.value))[order], pairs.value[scored.assays]
-    latest = np.searchsorted(pairs.arrival[order], pairs.row[scored.assays], side="right") - 1
+    latest = known[scored.assays] - 1
     averages = (_running_average(values, rate)[latest] for rate in (0.03, 0.1, 0.2, 0.35, 0.5, 0.7, 1))
     return gain(
         scored.sensor.estimate - actual, min((each - actual for each in averages), key=rmse), ordered=True
@@ -147,34 +146,6 @@ def _method(dataset: Dataset, study: Study, scored: Replayed) -> Message:
     lab = say("verdict.lab_arrives" if study.target.feedback else "verdict.lab_silent")
     code = "verdict.by_replay" if dataset.test_from is None else "verdict.by_acceptance"
     return say(code, first=first, last=last, lab=lab, **counts)
-
-
-def leaderboard(
-    trials: Sequence[Trained], members: Sequence[Member], shares: Floats, scored: Replayed
-) -> tuple[Contender, ...]:
-    """Each model once, with the kind of lab feedback that suited it best and the weight of all its kinds."""
-    descriptions = {name: words for trial in trials for name, words in trial.descriptions.items()}
-    actual, weights = trials[-1].study.pairs.value[scored.assays], defaultdict[str, float](float)
-    for member, share in zip(members, shares.tolist(), strict=True):
-        weights[_model_of(member.name)] += share
-    errors = {name: rmse(said - actual) for name, said in scored.members.items() if name in descriptions}
-    board: dict[str, Contender] = {}
-    for name in sorted((name for name in errors if np.isfinite(errors[name])), key=errors.__getitem__):
-        model = _model_of(name)
-        board.setdefault(model, Contender(name, descriptions[name], errors[name], weights[model]))
-    return tuple(board.values())
-
-
-def _model_of(member: str) -> str:
-    """Its family and its inputs, as far as its description tells them apart."""
-    return member.rpartition("/")[0].partition("+")[0]
-
-
-def winner(board: Sequence[Contender]) -> Message:
-    heaviest = max(board, key=lambda contender: contender.weight)
-    count = sum(contender.weight >= 0.01 for contender in board)
-    code = "verdict.blend" if count > 1 else "verdict.single"
-    return say(code, model=heaviest.description, count=count, share=percent(heaviest.weight))
 
 
 def _notes(

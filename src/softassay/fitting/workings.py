@@ -8,6 +8,7 @@ import numpy as np
 from softassay.fitting.comparisons import start_errors, start_scores, tested_training
 from softassay.fitting.f_test import Term
 from softassay.fitting.horizons import rhythm
+from softassay.fitting.leaderboard import leaderboard, winner
 from softassay.fitting.orders import Orders
 from softassay.fitting.portable import portable_mixes
 from softassay.fitting.replay import replay_folds, scored_part, taught_by
@@ -15,7 +16,6 @@ from softassay.fitting.scores import gain, rmse
 from softassay.fitting.splits import Fold
 from softassay.fitting.study import Study
 from softassay.fitting.training import Record, Trained
-from softassay.fitting.verdict import leaderboard, winner
 from softassay.messages import Message, say
 from softassay.messages.figures import percent, quantity
 from softassay.results import LagTest, PortableCost, TargetResult

@@ -48,3 +48,7 @@ def spell_clock(span: float, timed: bool) -> Message:
         if span >= fewest * size or (span >= size and span % size == 0):
             return say(f"verdict.{name}", count=f"{span / size:.3g}")
     return say("verdict.seconds", count=f"{span / 1e6:.3g}")
+
+
+def spell_seconds(seconds: float) -> Message:
+    return spell_clock(seconds * 1e6, timed=True)

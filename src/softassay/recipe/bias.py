@@ -5,8 +5,8 @@ from typing import Annotated
 from pydantic import Field
 
 from softassay.recipe.sources import Settings
+from softassay.recipe.values import Positive
 
-Size = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 USUAL_GAIN = 0.3
 
 
@@ -18,9 +18,9 @@ class BiasRules(Settings):
 
     gain: Annotated[float, Field(gt=0, le=1)] | None = None
     """The share of each error by which the bias moves."""
-    clamp: Size | dict[str, Size] | None = None
+    clamp: Positive | dict[str, Positive] | None = None
     """The largest correction, up or down."""
-    rate: Size | dict[str, Size] | None = None
+    rate: Positive | dict[str, Positive] | None = None
     """The most that one result may move the bias."""
     per: str | None = None
     """The tag that names the product. Each product has its own bias."""

@@ -5,13 +5,13 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from softassay.recipe.sources import Settings
+from softassay.recipe.values import Share
 
 Activation = Literal["tanh", "logistic", "morlet", "mexican-hat"]
 OutputActivation = Literal["linear", "logistic", "tanh"]
 Regularisation = Literal["bayesian", "early-stopping", "none"]
 TrainerName = Literal["levenberg-marquardt", "l-bfgs", "momentum"]
 StepRule = Literal["fixed", "reinforced", "reinforced-each", "adaptive"]
-Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class NetworkSettings(Settings):
@@ -35,7 +35,7 @@ class NetworkSettings(Settings):
     momentum: Annotated[float, Field(ge=0, lt=1)] | None = None
     reinforcement: Annotated[float, Field(gt=0, lt=1)] | None = None
     """The share by which the reinforced step grows or shrinks in an epoch."""
-    pruning: Annotated[float, Field(ge=0, le=1)] | None = None
+    pruning: Share | None = None
     """Units and weights are removed while the squared error rises by less than this share. 0 keeps all."""
 
     population: Annotated[int, Field(ge=2, le=1000)] | None = None

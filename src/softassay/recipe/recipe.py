@@ -15,11 +15,10 @@ from softassay.recipe.heats import KnownAt, MomentPhrase, SummaryPhrase
 from softassay.recipe.network import NetworkSettings
 from softassay.recipe.sources import ReadOptions, Settings
 from softassay.recipe.spans import Duration, Span
-from softassay.recipe.values import End, Limits, Moment, MomentOrRow, Names, as_sequence
+from softassay.recipe.values import End, Limits, Moment, MomentOrRow, Names, Positive, Share, as_sequence
 
 ModelName = Literal["auto", "linear", "pls", "trees", "bp", "adaptive-bp", "lm", "ga-bp", "rbf", "wavelet"]
 Effort = Literal["quick", "normal", "thorough"]
-Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 MOST_SPECS = 4
 SomeSettings = TypeVar("SomeSettings", bound=Settings)
 
@@ -106,7 +105,7 @@ class Recipe(ReadOptions):
     """Tolerances by target. Those under "*" apply to every target."""
     spec: dict[str, Limits] = {}
     """The limits of good product. Whatever has them is a target."""
-    unsure_below: Annotated[float, Field(ge=0, le=1)] = 0.7
+    unsure_below: Share = 0.7
     """A grade that is less probable than this is not named."""
     level: Annotated[float, Field(ge=0.5, le=0.99)] = 0.9
     test_from: MomentOrRow | None = None

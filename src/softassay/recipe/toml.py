@@ -30,9 +30,8 @@ def read_settings(path: Path) -> dict[str, Any]:
         raise InputError("recipe.not_toml", path=str(path), cause=str(error)) from error
     if settings.pop("format", FORMAT) != FORMAT:
         raise InputError("recipe.newer", path=str(path))
-    for entry in (
-        as_sequence(settings.get("files")) if isinstance(settings.get("files"), str | list | dict) else ()
-    ):
+    files = settings.get("files")
+    for entry in as_sequence(files) if isinstance(files, str | list | dict) else ():
         named = str(entry.get("path") if isinstance(entry, dict) else entry)
         # TOML takes the \t of "new\temp.csv" for a tab.
         if re.search(r"[\x00-\x1f]", named):

@@ -7,7 +7,7 @@ from pathlib import PurePath
 from typing import Annotated, Any
 from unicodedata import normalize
 
-from pydantic import AfterValidator, BeforeValidator, PlainSerializer, PlainValidator
+from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, PlainValidator
 
 from softassay.messages import say
 
@@ -76,6 +76,8 @@ def _checked_shift_start(given: Any) -> str:
     return str(given)
 
 
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+Share = Annotated[float, Field(ge=0, le=1)]
 ShiftStart = Annotated[str, BeforeValidator(_checked_shift_start)]
 Names = Annotated[
     tuple[str, ...], BeforeValidator(as_sequence), AfterValidator(lambda names: tuple(dict.fromkeys(names)))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from softassay.history.describe import TableSummary
 from softassay.history.table import Table
-from softassay.messages.figures import in_zone, spell_clock
+from softassay.messages.figures import in_zone, spell_seconds
 from softassay.report.charts import influences as influence_charts
 from softassay.report.charts.trends import trend
 from softassay.report.page import write_page
@@ -37,5 +37,5 @@ def write_inspection(
         by_target=influences or {},
         influences=influence_charts,
         timed=timed,
-        duration=lambda seconds: str(spell_clock(seconds * 1e6, timed=True)),
+        duration=lambda seconds: str(spell_seconds(seconds)),
     )

@@ -23,7 +23,7 @@ RULE = "#b8c1cc"
 GRID = "#edf0f4"
 FONT = '"Segoe UI", "Helvetica Neue", Arial, "Microsoft YaHei", "PingFang SC", "Noto Sans CJK SC", sans-serif'
 
-CONFIG = {
+_CONFIG = {
     "displaylogo": False,
     "showTips": False,
     "typesetMath": False,
@@ -37,9 +37,9 @@ _DAY_MS = 86_400_000
 
 
 def worded_config() -> dict[str, Any]:
-    """`CONFIG`, with the buttons named in the present language."""
+    """Plotly's settings, with the buttons named in the present language."""
     names = {english: str(say(f"report.button_{key}")) for english, key in _BUTTONS.items()}
-    return CONFIG | {"locale": "own", "locales": {"own": {"dictionary": names}}}
+    return _CONFIG | {"locale": "own", "locales": {"own": {"dictionary": names}}}
 
 
 def literal(text: str, width: int = 60) -> str:

@@ -7,7 +7,7 @@ import polars as pl
 
 from softassay.history.describe import ColumnSummary, TableSummary
 from softassay.messages import Message, say
-from softassay.messages.figures import percent, spell_clock
+from softassay.messages.figures import percent, spell_seconds
 from softassay.report.wording import reading
 from softassay.signals.cleaning import SENTINELS
 
@@ -16,10 +16,6 @@ _SLOWER = 2
 _WILD_RANGES = 5
 _FROZEN_VALUES = 50
 _SAMPLE = 10_000
-
-
-def duration(seconds: float) -> Message:
-    return spell_clock(seconds * 1e6, timed=True)
 
 
 def problems(column: ColumnSummary, table: TableSummary, frame: pl.DataFrame) -> Iterator[Message]:
@@ -55,6 +51,6 @@ def _unchanging(values: pl.Series, column: ColumnSummary) -> Iterator[Message]:
     step, change = column.step_seconds, column.change_seconds
     runs = values.rle().struct.field("len").to_numpy()
     if step and change and change > _SLOWER * step:
-        yield say("report.every_but_held", step=duration(step), change=duration(change))
+        yield say("report.every_but_held", step=spell_seconds(step), change=spell_seconds(change))
     elif runs.max() >= _FROZEN_VALUES * np.median(runs):
         yield say("workbench.frozen", count=f"{runs.max():,}")

@@ -8,13 +8,13 @@ import numpy as np
 from softassay.history.describe import ColumnSummary
 from softassay.history.table import Table
 from softassay.messages import Message, say
+from softassay.messages.figures import spell_seconds
 from softassay.recipe.recipe import Recipe, Source
 from softassay.report.charts.series import places
 from softassay.report.charts.style import Chart
 from softassay.report.charts.trends import trend
 from softassay.report.wording import reading as spelt
 from softassay.signals.kinds import names_in, shared_columns
-from softassay.web.workbench.problems import duration
 from softassay.web.workbench.project import Project
 from softassay.web.workbench.runs import Run
 from softassay.web.workbench.tables import Reading, Shown
@@ -98,9 +98,9 @@ def _table(shown: Shown) -> dict[str, Any]:
         "timed": timed,
         "span": places(shown.clock[[0, -1]], timed),
         "in_utc": shown.has_offsets and not shown.zone,
-        "step": summary.step_seconds and duration(summary.step_seconds),
+        "step": summary.step_seconds and spell_seconds(summary.step_seconds),
         "gaps": summary.gap_count,
-        "longest_gap": duration(summary.gaps[0].seconds) if summary.gaps else None,
+        "longest_gap": spell_seconds(summary.gaps[0].seconds) if summary.gaps else None,
         "notes": summary.notes,
         "columns": [_column(column, shown.problems[column.name]) for column in summary.columns],
     }
