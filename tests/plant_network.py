@@ -2,6 +2,7 @@
 
 import getpass
 import ipaddress
+import shutil
 import socket
 import subprocess
 from contextlib import contextmanager
@@ -150,7 +151,7 @@ class Broker:
         self.start()
 
     def start(self):
-        command = ["/usr/sbin/mosquitto", "-c", self.folder / "mosquitto.conf"]
+        command = [shutil.which("mosquitto") or "/usr/sbin/mosquitto", "-c", self.folder / "mosquitto.conf"]
         self._process = subprocess.Popen(command, stderr=subprocess.DEVNULL)
         eventually(self._listens)
 

@@ -18,7 +18,7 @@ class InputError(ValueError):
         return str(self.message)
 
 
-def unknown_column(name: str, known: Iterable[str], place: str) -> InputError:
+def unknown_column(name: str, known: Iterable[str], place: str | Message) -> InputError:
     names = list(known)
     by_folded = {other.casefold(): other for other in names}
     folded = name.casefold()

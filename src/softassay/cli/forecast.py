@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from softassay.cli import options
-from softassay.cli.terminal import outcome, print_json, progress_bar, show, show_table
+from softassay.cli.terminal import outcome, print_json, progress_bar, show, show_table, warn_of_no_skill
 from softassay.messages import Message, say
 from softassay.messages.figures import figure
 
@@ -56,10 +56,7 @@ def forecast_and_write(
     if not quiet:
         _show_steps(rows, sensor.targets)
         show(say("forecast.planned" if plan else "forecast.held"))
-        for name in (name for name, proven in skill.items() if not proven):
-            show(say("cli.no_skill_warning", name=name), "yellow")
-        if sensor.result.grade and not sensor.result.grade.skill:
-            show(say("grades.no_skill_warning"), "yellow")
+        warn_of_no_skill(sensor.result)
         if path:
             show(say("forecast.wrote", steps=len(rows), path=str(path)))
     return {"output": path and str(path), "skill": skill, "forecast": rows}

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from softassay.cli import options
-from softassay.cli.terminal import outcome, print_json, progress_bar, show
+from softassay.cli.terminal import outcome, print_json, progress_bar, show, warn_of_no_skill
 from softassay.messages import say
 
 _MOST_REASONS = 5
@@ -50,11 +50,7 @@ def predict_and_write(
         show(say("cli.wrote_estimates", path=str(path), rows=rows, **counts))
         for reason, count in reasons.items():
             show(say("cli.reason", reason=reason, count=count))
-        for target in sensor.result.targets:
-            if not target.skill:
-                show(say("cli.no_skill_warning", name=target.name), "yellow")
-        if sensor.result.grade and not sensor.result.grade.skill:
-            show(say("grades.no_skill_warning"), "yellow")
+        warn_of_no_skill(sensor.result)
     skill = {target.name: target.skill for target in sensor.result.targets}
     return {
         "output": str(path),

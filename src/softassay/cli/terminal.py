@@ -6,12 +6,15 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import fields, is_dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import typer
 
 from softassay.errors import InputError
 from softassay.messages import Message, say
+
+if TYPE_CHECKING:
+    from softassay.results import FitResult
 
 BAD_INPUT, INTERRUPTED = 2, 130
 
@@ -67,6 +70,14 @@ def printable(text: object) -> str:
 def show(text: object = "", style: str | None = None) -> None:
     line = printable(text)
     typer.echo(typer.style(line, fg=style, bold=True) if style else line)
+
+
+def warn_of_no_skill(result: "FitResult") -> None:
+    for target in result.targets:
+        if not target.skill:
+            show(say("cli.no_skill_warning", name=target.name), "yellow")
+    if result.grade and not result.grade.skill:
+        show(say("grades.no_skill_warning"), "yellow")
 
 
 def show_table(rows: Sequence[Sequence[object]], left: Sequence[int] = (0,)) -> None:

@@ -42,7 +42,7 @@ def joins_heats(recipe: Recipe, gathered: Sequence[Gathered]) -> bool:
     untimed = len(gathered) > 1 and any(each.table.times is None for each in gathered)
     declared = any(each.source.blank_is_zero or each.source.known_at for each in gathered)
     if declared and not recipe.key:
-        raise InputError("heats.key_needed", setting="A file with blank_is_zero or known_at")
+        raise InputError("heats.key_needed", setting=say("remedy.log_settings"))
     return bool(recipe.estimate_at or recipe.per_heat or declared or (recipe.key and untimed))
 
 

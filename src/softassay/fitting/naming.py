@@ -8,6 +8,7 @@ from typing import Any
 from softassay.errors import InputError
 from softassay.history.matching import find_name, resolve
 from softassay.history.table import Table
+from softassay.messages import say
 from softassay.recipe.recipe import Recipe
 from softassay.recipe.spans import rows_of
 from softassay.signals.expressions import Expression
@@ -46,7 +47,7 @@ def as_in_data(recipe: Recipe, tables: Sequence[Table]) -> Recipe:
         "keep": tuple(dict.fromkeys(map(column, listed(recipe.keep, known)))),
         "key": recipe.key and column(recipe.key),
         "hit": {
-            name if name == "*" else resolve(name, targets, "the targets"): hit
+            name if name == "*" else resolve(name, targets, say("remedy.targets")): hit
             for name, hit in recipe.hit.items()
         },
     }

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from functools import lru_cache
 
 from softassay.errors import unknown_column
+from softassay.messages import Message
 
 
 @lru_cache(maxsize=50_000)
@@ -30,7 +31,7 @@ def lookup(name: str, known: Collection[str]) -> str | None:
     return bare.pop() if len(bare) == 1 else None
 
 
-def resolve(name: str, known: Collection[str], place: str) -> str:
+def resolve(name: str, known: Collection[str], place: str | Message) -> str:
     if found := lookup(name, known):
         return found
     raise unknown_column(name, dict.fromkeys(known), place)

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 from pydantic import BeforeValidator, Field, ValidationError, field_validator, model_validator
 
 from softassay.errors import InputError
-from softassay.messages import Message
+from softassay.messages import Message, say
 from softassay.messages.remedies import remedy_for
 from softassay.recipe.burn_through import BurnThrough
 from softassay.recipe.heats import KnownAt, MomentPhrase, SummaryPhrase
@@ -44,7 +44,7 @@ class Source(ReadOptions):
 
     @classmethod
     def checked(cls, settings: Mapping[str, Any]) -> Self:
-        return validated(cls, settings, "the list of files")
+        return validated(cls, settings, say("remedy.files"))
 
     @model_validator(mode="before")
     @classmethod

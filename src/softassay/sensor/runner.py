@@ -15,7 +15,7 @@ import polars as pl
 from softassay.arrays import Floats
 from softassay.errors import InputError, unknown_column
 from softassay.history.matching import folded
-from softassay.messages import Message
+from softassay.messages import Message, say
 from softassay.recipe.bias import BiasRules
 from softassay.results import Status
 from softassay.sensor.bias import without_feedback
@@ -220,7 +220,7 @@ class Runner:
 
     def _desk(self, target: str) -> LabDesk:
         if target not in self._desks:
-            raise unknown_column(target, self._desks, "the sensor")
+            raise unknown_column(target, self._desks, say("remedy.sensor"))
         return self._desks[target]
 
     def _clock(self, moment: Moment) -> int:

@@ -11,6 +11,7 @@ from softassay.arrays import Floats, Ints
 from softassay.errors import InputError
 from softassay.history.matching import resolve
 from softassay.history.table import Table
+from softassay.messages import say
 from softassay.recipe.sources import ReadOptions
 from softassay.signals.gather import Data, as_sources, read_source
 from softassay.signals.layout import Column, Layout
@@ -97,7 +98,7 @@ def _first_steps(table: Table, times: pl.Series | None, step_column: str | None,
     if table.times is None or times is None:
         return np.arange(table.frame.height)
     if table.times.stamps.dtype != times.dtype:
-        raise InputError("signals.mixed_zones", places=[table.source, "the data"])
+        raise InputError("signals.mixed_zones", places=[table.source, say("remedy.data")])
     clock = times.cast(pl.Int64).to_numpy()
     if table.times.clock[0] > clock[-1]:
         raise InputError("forecast.plan_outside", place=table.source, last=str(times[-1]))
