@@ -12,6 +12,17 @@ from softassay.cli.terminal import outcome, print_json, progress_bar, show
 from softassay.errors import InputError
 from softassay.messages import say
 
+_M_ARENA_MAX = -8
+
+
+def _share_one_heap() -> None:
+    """glibc gives each thread a heap. Any thread may update a sensor, so each heap would grow to hold all."""
+    import ctypes
+    import platform
+
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
+
 
 def serve(
     site: Annotated[Path | None, Argument(metavar="SITE.toml", help="The sensors and connections.")] = None,
@@ -32,6 +43,7 @@ def serve(
             raise InputError("service.sensor_for_site", path=site.as_posix())
         if tls_key and not tls_cert:
             raise InputError("service.key_needs_certificate")
+        _share_one_heap()
         import gc
         import logging
         import signal

@@ -14,7 +14,7 @@ import polars as pl
 
 from softassay import api
 from softassay.errors import InputError
-from softassay.files import replacing
+from softassay.files import fresh_folder, replacing
 from softassay.history.write import write_csv
 from softassay.live.clock import Clock, instant_of, moment_of
 from softassay.live.connectors.link import in_thread
@@ -87,9 +87,7 @@ def demo(progress: Progress = quietly, parent: Path = Path("softassay-demo")) ->
     load_asyncua()
     from softassay.live.plant_server import plant_server
 
-    # An earlier demo's site file may have been edited, so its folder is left alone.
-    folders = (parent / ("live" if number == 1 else f"live-{number}") for number in count(1))
-    folder, plant = next(each for each in folders if not each.exists()), SimulatedPlant(datetime.now())
+    folder, plant = fresh_folder(parent, "live"), SimulatedPlant(datetime.now())
     site, lab, now = folder / "site.toml", folder / "lab-sheets", plant.instant(_SHOWN_ROWS)
     files = plant.write_history(folder / "history")
     sensor = api.fit(

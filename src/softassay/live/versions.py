@@ -58,9 +58,9 @@ class Versions:
                 runs.append((role, run))
                 run.runner = Runner(run.sensor, entry.bias, memory)
                 run.seq = FOREVER if seq is None else seq
-            except ValueError as error:
-                _log.warning("%s: %s", entry.title, error)
+            except ValueError:
                 faults.append((entry.title, say("service.version_lost", number=number)))
+                _log.warning("%s: %s", *faults[-1])
         return runs, faults
 
     def add(
