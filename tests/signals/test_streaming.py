@@ -1,7 +1,7 @@
 """A large file is estimated piece by piece, with the same result as if it were read whole."""
 
 import json
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import numpy as np
@@ -104,3 +104,47 @@ def test_the_command_counts_and_writes_once_even_if_it_must_start_again(sensor, 
     in_pieces = [written("in-order.csv"), written("late-row.csv")]
     monkeypatch.setattr(pieces, "FEWEST_BYTES", 2**40)
     assert in_pieces == [written("in-order.csv"), written("late-row.csv")]
+
+
+def test_a_long_tail_of_blank_rows(sensor):
+    Path("new.csv").write_text(plant(1).write_csv() + ",,,,,\n" * 6000)
+    streamed(sensor, "new.csv")
+    assert sensor.predict("new.csv").height == ROWS
+
+
+def test_dates_that_stand_only_on_the_first_row_of_each_day(sensor):
+    day = pl.col("time").dt.to_string("%Y-%m-%d")
+    stamps = {
+        "date": pl.when(day.is_first_distinct()).then(day),
+        "time": pl.col("time").dt.to_string("%H:%M"),
+    }
+    plant(1).select(**stamps).hstack(plant(1).drop("time")).write_csv("new.csv")
+    streamed(sensor, "new.csv")
+    assert sensor.predict("new.csv")["time"].equals(plant(1)["time"])
+
+
+@pytest.mark.parametrize(
+    ("good", "bad", "rows", "in_pieces"),
+    [(192, 0, 600, False), (192, 0, 20, True), ("Good", "Bad", 600, True)],
+)
+def test_a_tag_of_bad_quality_is_not_used_however_long_that_lasts(sensor, good, bad, rows, in_pieces):
+    quality = pl.Series("fuel quality", [good] * 500 + [bad] * rows + [good] * (ROWS - 500 - rows))
+    plant(1).with_columns(quality).write_csv("new.csv")
+    assert (streamed(sensor, "new.csv") > 1) == in_pieces
+    without = changed(plant(1), "fuel", range(500, 500 + rows), None)
+    assert_frame_equal(sensor.predict("new.csv"), sensor.predict(without))
+
+
+def test_remarks_of_several_lines(sensor):
+    plant(1).with_columns(remark=pl.lit('checked,\n6" pipe\nok')).write_csv("new.csv")
+    assert streamed(sensor, "new.csv") > 4
+
+
+@pytest.mark.parametrize("zone", [None, "Europe/Berlin"])
+@pytest.mark.parametrize("first", [0, 80, 160])
+def test_a_clock_change_anywhere_in_a_piece(sensor, zone, first):
+    start = datetime(2025, 10, 25, 19, tzinfo=UTC) - timedelta(minutes=first)
+    utc = pl.Series("time", [start + timedelta(minutes=row) for row in range(900)])
+    local = utc.dt.convert_time_zone("Europe/Berlin").dt.replace_time_zone(None)
+    plant(1)[:900].with_columns(local).write_csv("new.csv")
+    streamed(sensor, "new.csv", **({"timezone": zone} if zone else {}))

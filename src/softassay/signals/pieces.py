@@ -8,11 +8,15 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import polars as pl
+
 from softassay.errors import InputError
 from softassay.history.clock import check_zone
 from softassay.history.matching import find_name, folded
+from softassay.history.quality import bad_rows, codes_of, is_quality_name
 from softassay.history.read import format_of, interpret, sheets_of, skippable
-from softassay.history.sheet import Sheet
+from softassay.history.sheet import Column, Sheet
 from softassay.history.table import Table
 from softassay.history.units import units_differ
 from softassay.messages import Progress, say
@@ -59,10 +63,15 @@ class _File:
         used = {folded(name) for name in (*_used(layout), options.time or layout.files[0].time or "")}
         known = {folded(name) for name in layout.files[0].columns}
         unwanted = {name for name in skippable(path)[0] if folded(name) in known - used}
-        for sheet in sheets_of(path, options, unwanted, whole=False):
+        codes: dict[str, set[frozenset[str]]] = {}
+        for place, sheet in enumerate(_sheets(path, options, unwanted)):
             need(sheet.is_cut_cleanly and (sheet.decimal or not _has_commas(sheet)))
             with or_whole():
-                yield read_like(layout, layout.files[:1], partial(_interpreted, sheet), self.given)
+                table = read_like(layout, layout.files[:1], partial(_interpreted, sheet), self.given)
+                _check_qualities(sheet, table, options.good_quality, codes)
+            # Where a date is written once for many rows, that of the first is in the piece before.
+            need(not (place and table.times and table.untimed_rows[:1] == (0,)))
+            yield table
             progress(sheet.share_read)
 
     def sets_the_pace(self) -> bool:
@@ -118,6 +127,37 @@ def _consistent(layout: Layout, tables: Iterator[Table]) -> Iterator[Table]:
             need(reached is None or table.times.clock[0] > reached)
             reached = table.times.clock[-1]
         yield table
+
+
+def _sheets(path: Path, options: ReadOptions, unwanted: set[str]) -> Iterator[Sheet]:
+    try:
+        yield from sheets_of(path, options, unwanted, whole=False)
+    except InputError as fault:
+        # The blank rows that Excel leaves below the data can fill a piece.
+        need(fault.message.code != "reading.no_rows")
+        raise
+
+
+def _check_qualities(
+    sheet: Sheet, table: Table, good: tuple[str, ...], seen: dict[str, set[frozenset[str]]]
+) -> None:
+    """A quality code must mean in each piece what it does among all: 0 is bad only beside 192."""
+
+    def rejected(name: str, codes: frozenset[str]) -> set[str]:
+        column = Column(name, pl.Series(sorted(codes)))
+        return {
+            *column.values.filter(
+                bad_rows(Sheet(sheet.source, [column], np.arange(len(codes))), [column], good)
+            )
+        }
+
+    for name, column in zip(sheet.names(), sheet.columns, strict=True):
+        if is_quality_name(column.name) and column.count() and name not in names_in(table):
+            own, known = frozenset(codes_of(column).drop_nulls().unique()), seen.setdefault(name, set())
+            if own not in known:
+                known.add(own)
+                among_all = rejected(column.name, own.union(*known))
+                need(all(rejected(column.name, codes) == among_all & codes for codes in known))
 
 
 def _is_main(layout: Layout, table: Table) -> bool:
