@@ -51,3 +51,27 @@ def test_a_batch_gives_the_same_sensor(table):
     made = fit_many(recipe, table.parent, **QUICK).outcomes[0]
     softassay.fit(recipe, **QUICK).save(alone := table.with_name("alone.sensor"))
     assert made.sensor.read_bytes() == alone.read_bytes()
+
+
+@pytest.mark.parametrize("name", [r"\\PI\lime", 'lime 6" sieve'])
+def test_a_target_is_read_however_it_is_spelt(table, name):
+    pl.read_parquet(table).rename({"lime": name}).write_parquet(table)
+    assert "fuel" in softassay.fit(table, **QUICK | {"target": name}).inputs
+
+
+def test_a_column_that_only_its_file_names_is_read(table):
+    frame = pl.read_parquet(table)
+    frame.with_columns(t=pl.col("time").dt.epoch("s")).drop("time").write_parquet(table)
+    assert softassay.fit({"path": str(table), "time": "t"}, **QUICK).result.timed
+
+
+def test_two_wide_tables_and_a_lab_file(table, rng):
+    frame, other, lab = pl.read_parquet(table), table.with_name("other.parquet"), table.with_name("lab.csv")
+    frame.drop("lime", "copy", "ore").write_parquet(table)
+    frame.select("time", *(pl.Series(f"fan {n}", rng.normal(size=ROWS)) for n in range(41)))[
+        ::2
+    ].write_parquet(other)
+    frame.select("time", "lime")[::3].write_csv(lab)
+    sensor = softassay.fit([table, other, lab], **QUICK)
+    assert {"fuel", "feed"} <= {*sensor.inputs}
+    assert sensor.predict([table, other, lab]).height == ROWS

@@ -1,6 +1,5 @@
 """Reading for a fit. Of a Parquet table too large to hold, only the tags that show an effect are read."""
 
-import json
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -72,8 +71,15 @@ def oversized_tags(recipe: Recipe, sources: Sources, folder: Path) -> tuple[list
     settings = {
         name: value for name, value in plain_settings(recipe).items() if name not in ("files", "ignore")
     }
-    named = normalize("NFKC", json.dumps(settings, ensure_ascii=False)).casefold()
+    own = [source.model_dump(exclude={"path", "query"}, exclude_defaults=True) for source in files]
+    named = normalize("NFKC", _text_of([settings, own])).casefold()
     return [name for name in rows if not _is_named(name, named)], max(rows.values())
+
+
+def _text_of(setting: Any) -> str:
+    """Every name and value in it, with no backslash or quotation mark escaped."""
+    parts = list(setting.items()) if isinstance(setting, dict) else setting
+    return ",".join(map(_text_of, parts)) if isinstance(parts, list | tuple) else str(parts)
 
 
 def _is_named(name: str, text: str) -> bool:
