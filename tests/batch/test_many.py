@@ -4,8 +4,10 @@ import sqlite3
 from contextlib import closing
 from functools import partial
 from pathlib import Path
+from pkgutil import resolve_name
 
 import pytest
+from polars.exceptions import PanicException
 from simulated import kiln
 from typer.testing import CliRunner
 
@@ -175,3 +177,40 @@ def test_faults_of_the_whole_command(site, words, code):
     site("a")
     ran = CliRunner().invoke(app, ["fit", *words, "--json"])
     assert (ran.exit_code, json.loads(ran.stdout)["error"]["code"]) == (2, code)
+
+
+def test_a_file_s_own_option_counts_even_if_it_is_the_default(site, no_processes):
+    text = 'target = "lime"\nmodel = "linear"\nmissing = ["0"]\n[[files]]\npath = "kiln.csv"\n'
+    for extra in ("", "missing = []"):
+        Path("a.toml").write_text(text + extra)
+        assert states(fit_many("a.toml", effort="quick")) == {"a": "fitted"}
+
+
+def test_a_report_of_another_sensor_is_written_again(site, no_processes):
+    site("a")
+    own = fit_many("recipes/a.toml").outcomes[0].report.read_bytes()
+    Path("a.html").write_text("From a run that could not replace the sensor.")
+    assert states(fit_many("recipes/a.toml")) == {"a": "unchanged"}
+    assert Path("a.html").read_bytes() == own
+
+
+@pytest.mark.parametrize("step", ["softassay.batch.library.read_source", "softassay.batch.job.stacked"])
+def test_a_panic_in_polars_is_the_failure_of_one_recipe(site, no_processes, monkeypatch, step):
+    def panic(*arguments):
+        monkeypatch.setattr(step, sound)
+        raise PanicException("index out of bounds")
+
+    sound = resolve_name(step)
+    monkeypatch.setattr(step, panic)
+    site("a")
+    site("b")
+    assert states(fit_many("recipes/*.toml", jobs=1)) == {"a": "failed", "b": "fitted"}
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Links need privileges there.")
+def test_links_to_one_recipe_are_each_fitted_on_the_files_beside_them(tmp_path):
+    links = [tmp_path / line / "feo.toml" for line in ("line1", "line2")]
+    for link in links:
+        link.parent.mkdir()
+        link.symlink_to(tmp_path / "common.toml")
+    assert named_recipes(links) == {"line1-feo": links[0], "line2-feo": links[1]}

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from softassay.batch.cluster import Cluster
 from softassay.batch.cores import Cores
 from softassay.batch.dispatch import Job, Pool, dispatch
-from softassay.batch.job import Product, explained, fit_job, without_password
+from softassay.batch.job import FAULTS, Product, explained, fit_job, without_password
 from softassay.batch.library import Library, Order
 from softassay.batch.naming import OVERVIEW, Recipes, named_recipes
 from softassay.batch.outcomes import Outcome, Overview
@@ -77,7 +77,7 @@ class _Tally:
         """Whatever goes wrong is the failure of this one recipe."""
         try:
             return step(*arguments)
-        except Exception as error:
+        except FAULTS as error:
             self.fail(name, explained(error))
             return None
 

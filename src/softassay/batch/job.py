@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from polars.exceptions import PanicException
+
 from softassay import api
 from softassay.batch.outcomes import Brief, briefs
 from softassay.errors import InputError
@@ -12,6 +14,9 @@ from softassay.messages import Language, Message, quietly, say
 from softassay.recipe.recipe import Recipe, Source
 from softassay.recipe.toml import plain_settings
 from softassay.signals.gather import Gathered, stacked
+
+FAULTS = (Exception, PanicException)
+"""What costs one recipe only. A panic in Polars is not an `Exception`."""
 
 
 @dataclass(frozen=True)
@@ -36,11 +41,11 @@ def fit_job(recipe: Recipe, sources: list[Source], language: Language, *tables: 
             sensor.save(saved := Path(scratch, "sensor"))
             api.write_report(sensor, page := Path(scratch, "report"), language)
             return Product(saved.read_bytes(), page.read_bytes(), briefs(sensor.result), recipe.simulated)
-    except Exception as error:
+    except FAULTS as error:
         return explained(error)
 
 
-def explained(error: Exception) -> Message:
+def explained(error: BaseException) -> Message:
     if isinstance(error, InputError):
         return error.message
     if isinstance(error, MemoryError):

@@ -16,7 +16,8 @@ Recipes = str | PathLike[str] | Sequence[str | PathLike[str]]
 def named_recipes(recipes: Recipes) -> dict[str, Path]:
     """A sensor is called after its recipe, and after its folder too if another recipe has the same name."""
     given = [recipes] if isinstance(recipes, str | PathLike) else recipes
-    paths = {path.resolve(): path for each in given for path in _matches(Path(each))}
+    # A link is not followed, since its files are those beside it.
+    paths = {path.parent.resolve() / path.name: path for each in given for path in _matches(Path(each))}
     if not paths:
         raise InputError("recipe.no_files")
     # Windows takes names that differ in case alone for one file.

@@ -21,6 +21,7 @@ RECEIPTS = ".softassay"
 class _Receipt:
     fingerprint: str
     sensor_digest: str
+    report_digest: str
     language: Language
     targets: tuple[Brief, ...]
     simulated: bool
@@ -39,10 +40,12 @@ class Shelf:
         sensor, report, record = self._paths(order.name)
         with suppress(OSError, ValueError):
             receipt = _CODEC.validate_json(record.read_bytes())
-            if (receipt.fingerprint, receipt.sensor_digest) == (fingerprint, _digest(sensor.read_bytes())):
-                if receipt.language != self.language or not report.exists():
+            if (receipt.fingerprint, receipt.sensor_digest) == (fingerprint, _digest(sensor)):
+                if receipt.language != self.language or receipt.report_digest != _digest(report):
                     api.write_report(api.load(sensor), report)
-                    self._record(order, replace(receipt, language=self.language))
+                    self._record(
+                        order, replace(receipt, report_digest=_digest(report), language=self.language)
+                    )
                 return self._outcome(order, "unchanged", receipt)
         return None
 
@@ -53,7 +56,7 @@ class Shelf:
             report_scratch.write_bytes(product.report)
         # The receipt comes last, so that whatever an interruption cuts short is done again.
         receipt = _Receipt(
-            fingerprint, _digest(product.sensor), self.language, product.targets, product.simulated
+            fingerprint, _digest(sensor), _digest(report), self.language, product.targets, product.simulated
         )
         self._record(order, receipt)
         return self._outcome(order, "fitted", receipt)
@@ -75,5 +78,5 @@ class Shelf:
         return Outcome(order.name, order.path, state, sensor, report, receipt.targets, receipt.simulated)
 
 
-def _digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
+def _digest(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest() if path.is_file() else ""
