@@ -19,6 +19,7 @@ from softassay.batch.dispatch import Job, dispatch
 from softassay.batch.job import without_password
 from softassay.batch.naming import named_recipes
 from softassay.cli import app
+from softassay.cli.fit_many import names_many
 from softassay.messages import say, speaking
 from softassay.recipe.recipe import Recipe
 
@@ -214,3 +215,8 @@ def test_links_to_one_recipe_are_each_fitted_on_the_files_beside_them(tmp_path):
         link.parent.mkdir()
         link.symlink_to(tmp_path / "common.toml")
     assert named_recipes(links) == {"line1-feo": links[0], "line2-feo": links[1]}
+
+
+def test_a_lone_recipe_goes_into_a_folder_that_is_named_for_it(tmp_path):
+    assert names_many([tmp_path / "only.toml"], tmp_path / "sensors")
+    assert not names_many([tmp_path / "only.toml"], tmp_path / "only.sensor")

@@ -52,9 +52,7 @@ class Library:
 
     def fingerprint(self, order: Order) -> str:
         """Of all that the sensor depends on."""
-        # The plain settings leave out a file's option that is the default, though it overrides the recipe's.
-        options = order.recipe.read_options
-        data = [(each.path, repr(options(each)), self._digest(order, each)) for each in order.sources]
+        data = [(source.path, self._digest(order, source)) for source in order.sources]
         facts = json.dumps([self._version, plain_settings(order.recipe), data])
         return hashlib.sha256(facts.encode()).hexdigest()
 

@@ -14,7 +14,8 @@ if TYPE_CHECKING:
 
 def names_many(files: list[Path], output: Path | None) -> bool:
     """A star may match a single recipe, so a folder for the output counts too."""
-    several = len(files) > 1 or "*" in str(files[0]) or (output is not None and output.is_dir())
+    into_folder = output is not None and (output.is_dir() or not output.suffix)
+    several = len(files) > 1 or "*" in str(files[0]) or into_folder
     return several and all(file.suffix.casefold() == ".toml" for file in files)
 
 

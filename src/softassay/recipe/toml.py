@@ -46,7 +46,11 @@ def read_settings(path: Path) -> dict[str, Any]:
 def plain_settings(recipe: Recipe) -> dict[str, Any]:
     """What differs from the defaults, as JSON and TOML can hold it, and without any database password."""
     settings = recipe.model_dump(mode="json", exclude_defaults=True, exclude_none=True)
-    for source in settings.get("files", ()):
+    for source, given in zip(settings.get("files", ()), recipe.files, strict=True):
+        # A file's own option counts even if it is the default, where it overrides the recipe's.
+        source |= given.model_dump(
+            mode="json", include=given.model_fields_set & settings.keys(), exclude_none=True
+        )
         address = re.sub(r"(://[^:/@]*):.*@", r"\1@", source["path"])
         source["path"] = re.sub(r"(?<=[?&])\w*password=[^&]*&?", "", address).rstrip("?&")
     if all(len(source) == 1 for source in settings.get("files", [{}])):

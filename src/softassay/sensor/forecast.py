@@ -68,7 +68,7 @@ class Forecaster:
         values = cleaning.present(layout)[:, None].repeat(steps, axis=1)
         unapplied = Unapplied()
         if plan is not None:
-            unused = {each.name for verdict in self.result.verdicts for each in verdict.dropped_columns}
+            unused = {str(each.name) for verdict in self.result.verdicts for each in verdict.dropped_columns}
             unapplied = follow_plan(values, layout, plan, labels.get("time"), unused, options)
         # A held value is not frozen, and a planned step is no spike.
         trusting = tuple(replace(column, frozen=0, spike=math.inf) for column in layout.columns)
