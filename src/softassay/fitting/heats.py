@@ -172,7 +172,7 @@ class _Planner:
 
     def _check_totals(self) -> None:
         """Leaving a total out will not do where the recipe asks for it, or where nothing else is left."""
-        recipe, left_out = self.recipe, {each.name: each.reason.params["place"] for each in self.dropped}
+        recipe, left_out = self.recipe, {str(each.name): each.reason.params["place"] for each in self.dropped}
         formulas = [*recipe.derived.values(), *filter(None, [recipe.downtime])]
         asked = [
             *listed([*recipe.inputs, *recipe.keep], self.known),
