@@ -141,3 +141,13 @@ def test_each_product_has_its_own_bias_within_the_clamp(site):
             bias_after(ROWS[row : row + 1], name) for row, name in ((30, "Q235"), (31, "Q345"), (32, "Q235"))
         ]
     assert biases == pytest.approx([1.5, 0, 1.5])
+
+
+def test_a_sample_name_that_comes_again_is_another_sample(site):
+    with service(site(TWINS)) as client:
+        first, second, third = (result("a", minute, sample="1#") for minute in (10, 20, 30))
+        third["value"] = second["value"]
+        assert changes(client, first, second, third, first) == ["new", "new", "new", "repeated"]
+        assert changes(client, first | {"value": 99}) == ["corrected"]
+        listed = client.get("/sensors/a/assays").json()
+    assert [each["value"] for each in listed] == [second["value"], second["value"], 99]

@@ -165,7 +165,7 @@ class Intake:
         if value is None and assay.value is not None and not assay.withdrawn:
             raise InputError("service.not_a_number", value=str(assay.value))
         sample = (assay.sample or "").strip() or None
-        known = self._book.find(tag, sample, sampled)
+        known = self._book.find(tag, sample, sampled, value)
         if sampled is None:
             if known is None:
                 raise InputError("service.no_time" if value is not None else "service.unknown_result")
@@ -196,10 +196,11 @@ class Intake:
         for tag, formula, operands in self._routes.derived.get(part.tag, ()):
             found = [self._book.find(each, part.sample, part.sampled) for each in operands.values()]
             parts = [each for each in found if each and each.value is not None and not each.withdrawn]
-            known, value = self._book.find(tag, part.sample, part.sampled), math.nan
+            value = math.nan
             if len(parts) == len(operands):
                 columns = {name: np.array([each.value]) for name, each in zip(operands, parts, strict=True)}
                 value = float(formula.evaluate(columns, {}, 1)[0])
+            known = self._book.find(tag, part.sample, part.sampled, value)
             given = replace(part, id=0, tag=tag, first_value=None)
             if not math.isnan(value):
                 reported = max((each.reported for each in parts if each.reported is not None), default=None)

@@ -29,13 +29,22 @@ class LabBook:
             "tag = ? AND sampled BETWEEN ? AND ? ORDER BY sampled DESC LIMIT ?", tag, start, end, limit
         )
 
-    def find(self, tag: str, sample: str | None, sampled: int | None) -> LabResult | None:
-        """Two sources may bring one result, of which only one knows the sample's name."""
-        found = self._where("tag = ? AND sample = ?", tag, sample) if sample else []
-        if not found and sampled is not None:
-            at_that_time = self._where("tag = ? AND sampled = ?", tag, sampled)
-            found = [each for each in at_that_time if not (sample and each.sample)]
-        return found[0] if found else None
+    def find(
+        self, tag: str, sample: str | None, sampled: int | None, value: float | None = None
+    ) -> LabResult | None:
+        """The result that this one repeats or amends.
+
+        Two sources may bring one result, of which only one knows the sample's name. A lab may use a name
+        again, so another time is a correction only with the same value, and of a name that is unique so far.
+        """
+        named = self._where("tag = ? AND sample = ? ORDER BY sampled DESC LIMIT 2", tag, sample)
+        if sampled is None:
+            return next(iter(named), None)
+        at_that_time = self._where("tag = ? AND sampled = ?", tag, sampled)
+        found = [each for each in at_that_time if each.sample == sample]
+        found += [each for each in named if len(named) == 1 and value is not None and each.value == value]
+        found += [each for each in at_that_time if not (sample and each.sample)]
+        return next(iter(found), None)
 
     def enter(self, given: LabResult, known: LabResult | None, now: int) -> tuple[LabResult, Change]:
         """Write a result over the one that `find` gave. What it leaves as None stays as it was."""

@@ -40,7 +40,7 @@ CREATE TABLE assays (
     sampled INTEGER NOT NULL, reported INTEGER, withdrawn INTEGER, confirmed INTEGER, stamped INTEGER,
     first_value REAL, stored INTEGER NOT NULL
 );
-CREATE UNIQUE INDEX assays_by_sample ON assays (tag, sample) WHERE sample IS NOT NULL;
+CREATE UNIQUE INDEX assays_by_sample ON assays (tag, sample, sampled) WHERE sample IS NOT NULL;
 CREATE INDEX assays_by_time ON assays (tag, sampled);
 CREATE INDEX assays_stored ON assays (stored);
 CREATE TABLE audit (id INTEGER PRIMARY KEY, time INTEGER NOT NULL, sensor TEXT, source TEXT, event TEXT);

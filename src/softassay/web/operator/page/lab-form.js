@@ -51,8 +51,9 @@ export function labForm(page) {
 
   /** The service would take a second result for a sample as a correction, without a word. */
   async function mayReplace(assay) {
+    const isMoved = (known) => assay.sample && known.value === Number(assay.value);
     const isSame = (known) =>
-      assay.sample ? known.sample === assay.sample : !known.sample && moment(known.sampled) === assay.sampled;
+      (known.sample ?? null) === assay.sample && (moment(known.sampled) === assay.sampled || isMoved(known));
     const listed = await get(pathOf(page.name, "/assays"), { limit: CHECKED_FOR_REPEATS });
     const known = listed.find((each) => each.target === assay.target && isSame(each));
     return !known || ask(words("replace_question", described(known)), words("replace"));
@@ -65,6 +66,8 @@ export function labForm(page) {
     for (const assay of assays) {
       if (!correcting && !(await mayReplace(assay))) return;
       const stored = await post(pathOf(page.name, "/assays"), assay);
+      // With another time it may have been taken for a new sample of the same name.
+      if (correcting && stored.id !== correcting.id) await post(`/assays/${correcting.id}/withdraw`);
       // If a later one is refused, only that is left to be sent again.
       values.get(assay.target).value = "";
       const told = words("saved", { ...described(stored), fate: words(`fate_${stored.fate}_help`) });
