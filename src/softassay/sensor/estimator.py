@@ -110,9 +110,7 @@ class Estimator:
 
     def settled(self, features: Floats, trust: Floats | float = 1.0) -> Floats:
         """Estimates from ready features, with what fitting learned and this trust in the last result."""
-        signals = all_signals(features, self.stages)
-        modes = self._wiring.combine(signals, self._fitted, np.zeros(len(signals), np.int64))[1]
-        alone, with_lab = modes[:, 0, ESTIMATE], modes[:, -1, ESTIMATE]
+        alone, with_lab = (all_signals(features, self.stages) @ self._slopes).T
         return self.tracker.centre + self.tracker.scale * (with_lab + (1 - trust) * (alone - with_lab))
 
     @cached_property
@@ -122,6 +120,13 @@ class Estimator:
     @cached_property
     def _fitted(self) -> Floats:
         return self._wiring.line(self.learned)[None]
+
+    @cached_property
+    def _slopes(self) -> Floats:
+        """Signals by the first and the last mode, whose estimates are weighted sums of them."""
+        count = self.tracker.width + sum(stage.outputs for stage in self.stages)
+        modes = self._wiring.combine(np.eye(count), self._fitted, np.zeros(count, np.int64))[1]
+        return modes[:, [0, -1], ESTIMATE]
 
     @cached_property
     def _usual_half_width(self) -> float:

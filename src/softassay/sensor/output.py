@@ -50,6 +50,8 @@ def _blanked(values: Floats, absent: Flags) -> pl.Series:
 
 def flagged(estimates: pl.DataFrame, rows: pl.Expr | pl.Series, why: Message) -> pl.DataFrame:
     """Add a reason to some rows, which are then uncertain at best."""
+    if isinstance(rows, pl.Series) and not rows.any():
+        return estimates
     status, reason = pl.col("status"), pl.col("reason")
     return estimates.with_columns(
         status=pl.when((status == "good") & rows).then(pl.lit("uncertain")).otherwise(status),
