@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 def names_many(files: list[Path], output: Path | None) -> bool:
     """A star may match a single recipe, so a folder for the output counts too."""
-    into_folder = output is not None and (output.is_dir() or not output.suffix)
+    into_folder = output is not None and (output.is_dir() or not (output.suffix or output.exists()))
     several = len(files) > 1 or "*" in str(files[0]) or into_folder
     return several and all(file.suffix.casefold() == ".toml" for file in files)
 
