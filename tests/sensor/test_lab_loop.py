@@ -179,3 +179,12 @@ def test_a_lab_file_with_more_rows_than_the_readings_does_not_set_the_pace():
     readings, lab = LATER[:20].drop("lime"), LATER[:20].select("time", "lime")
     replicates = pl.concat([lab, lab.with_columns(pl.col("lime") + 0.05)]).sort("time")
     assert fitted().predict([readings, replicates])["time"].equals(readings["time"])
+
+
+def test_results_still_teach_when_the_plant_has_left_its_training_range():
+    moved = LATER.with_columns(pl.col("feed") + 40, pl.col("lime") - 8)
+    estimates = fitted().predict(moved)
+    assert "outside the training range" in estimates["reason"][100]
+    assert error(estimates[100:], moved[100:]) < 0.5 * error(
+        fitted().predict(moved.drop("lime"))[100:], moved[100:]
+    )

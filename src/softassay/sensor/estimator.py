@@ -129,10 +129,6 @@ class Estimator:
         return modes[:, [0, -1], ESTIMATE]
 
     @cached_property
-    def _usual_half_width(self) -> float:
-        return self.tracker.scale * self.learned.modes[-1].interval.widths[1]
-
-    @cached_property
     def _fading(self) -> Floats:
         warm_up = self.warm_up if self.warm_up <= self.tracker.reach else np.inf
         least = 0 if self.never_negative else -np.inf
@@ -154,7 +150,7 @@ class Estimator:
             own[at_hand] = signals[at[at_hand]]
             seen = np.searchsorted(self.seen, lessons.key) < np.searchsorted(self.seen, lessons.key, "right")
             # An error that is mostly due to lost readings says little about the sensor.
-            idle = seen | (lessons.doubt > self._usual_half_width)
+            idle = seen | lessons.blind
             if (lacking := ~at_hand & ~idle).any():
                 own[lacking] = all_signals(features[lacking], self.stages)
             value = np.where(idle, np.nan, (lessons.value - tracker.centre) / tracker.scale)

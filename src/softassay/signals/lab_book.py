@@ -31,8 +31,7 @@ class Entries(Records):
     """The numbers of its own row, and of the first that should have had it. A withdrawal is never due."""
     position: Ints
     windows: Floats
-    doubt: Floats
-    """The error to expect on its row from readings that were lost."""
+    blind: Flags
 
     def merged(self) -> "Entries":
         """In the order of sampling: each sample's latest version, due when its first was."""
@@ -51,7 +50,7 @@ class Lessons(LabLog):
     row: Ints
     key: Ints
     all_windows: Floats
-    doubt: Floats
+    blind: Flags
 
 
 @dataclass(frozen=True)
@@ -78,8 +77,8 @@ class LabBook:
     def empty(cls, windows: int, followed: int) -> Self:
         whole, real, flags = np.empty(0, np.int64), np.empty(0), np.empty(0, np.bool_)
         inputs = np.empty((0, windows))
-        entries = Entries(whole, whole, whole, real, flags, whole, whole, whole, whole, inputs, real)
-        lessons = Lessons(whole, whole, real, np.empty((0, followed)), whole, whole, inputs, real)
+        entries = Entries(whole, whole, whole, real, flags, whole, whole, whole, whole, inputs, flags)
+        lessons = Lessons(whole, whole, real, np.empty((0, followed)), whole, whole, inputs, flags)
         return cls(entries, flags, np.array([np.nan, np.nan, 0]), lessons, 0, 0, whole)
 
     def in_order(self, sampled: Ints, sample: Ints) -> Flags:
@@ -111,7 +110,7 @@ class LabBook:
             taught.row,
             taught.key,
             taught.windows,
-            taught.doubt,
+            taught.blind,
         )
         doubted = np.flatnonzero((verdicts == HELD) | (verdicts == BORNE_OUT))
         doubts = np.column_stack([due[doubted], np.append(due, -NEVER)[doubted + 1]]).ravel()

@@ -9,7 +9,7 @@ import numpy as np
 
 from softassay.arrays import Codes, Floats, Ints, Singles, require, within
 from softassay.signals.block import NEVER, Assays, Rows
-from softassay.signals.conditioning import Conditioning, ConditioningState
+from softassay.signals.conditioning import Conditioning, ConditioningState, Trouble
 from softassay.signals.fingerprints import mark_rows, with_values
 from softassay.signals.history import History, Windows
 from softassay.signals.lab_book import Entries, LabBook
@@ -150,6 +150,8 @@ class Tracker:
         )
         if unsound >= 0:
             state.last_slack = int(buffers.position[first + unsound])
+            unusable = (state.conditioning.trouble >= Trouble.WILD.value).sum(axis=0)
+            recent.blind[first : recent.count] = 2 * unusable > len(values)
         if self.lab and not self.timing.timed:
             mark_rows(values, recent.marks[first:])
         if self.simulator:
@@ -252,7 +254,7 @@ class Tracker:
             np.where(np.isnan(assays.value), -NEVER, news.due + history.first),
             history.position[news.row],
             buffers.over(self._all, buffers.channels, self.timebase.step, news.row)[0].T,
-            np.sqrt((self._doubt(state.recent, news.row) ** 2).sum(axis=0)),
+            state.recent.blind[news.row],
         )
         oldest = history.first + int(self.timing.oldest_awaited(history, news.arrival[:1] - 1)[0])
         state.book, unchanged = state.book.with_entries(entries, self.lab, oldest, state.pinned)

@@ -114,7 +114,7 @@ FOR i := 1 TO {{ places }} DO
 END_FOR;
 {% if lab %}
 (* An error that is mostly due to lost readings must not move the bias *)
-IF SQRT(doubts) > {{ halves[1]|real }} THEN rowKind[labHead] := MIN(rowKind[labHead], 2); END_IF;
+IF 2 * unusable > {{ scaling.names|length }} THEN rowKind[labHead] := MIN(rowKind[labHead], 2); END_IF;
 {% endif %}
 
 (* ---- Outputs ---- *)
