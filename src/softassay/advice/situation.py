@@ -11,11 +11,10 @@ from softassay.history.matching import find_name
 from softassay.sensor.sensor import Sensor, State
 from softassay.signals.block import Block, Rows
 from softassay.signals.gather import Data
-from softassay.signals.heats import join_heats, match_logs
 from softassay.signals.kinds import names_in
 from softassay.signals.lineup import line_up
 from softassay.signals.order import oldest_first
-from softassay.signals.reread import reread
+from softassay.signals.reread import reread_joined
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,9 +31,7 @@ class Situation:
     @classmethod
     def at_end_of(cls, sensor: Sensor, data: Data, unset: Collection[str] = (), **options: Any) -> Self:
         """At the last row of files or frames, which need no column for the inputs that are still `unset`."""
-        layout, (tables, empty) = sensor.layout, reread(sensor.layout, data, options)
-        if layout.heats:
-            tables = [join_heats(layout.heats, match_logs(layout.heats, tables, empty)).table]
+        layout, tables = sensor.layout, reread_joined(sensor.layout, data, options)
         absent = [name for name in unset if not any(find_name(name, names_in(each)) for each in tables)]
         tables[0] = replace(tables[0], empty_columns=(*tables[0].empty_columns, *absent))
         block = line_up(layout, [oldest_first(table, layout.serial) for table in tables])[0]

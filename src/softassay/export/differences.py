@@ -7,6 +7,7 @@ import numpy as np
 from softassay.arrays import Floats
 from softassay.errors import InputError
 from softassay.export.trial_rows import replayed
+from softassay.fitting.scores import rmse
 from softassay.messages import Message, say
 from softassay.messages.figures import figure, quantity
 from softassay.results import Difference
@@ -33,7 +34,7 @@ def in_validation(sensor: Sensor) -> Iterator[tuple[Difference, Message]]:
         if target.feedback:
             trace = result.trace
             own, whole = (
-                quantity(_rms(said - trace.actual), target.unit) for said in (trace.fixed, trace.estimate)
+                quantity(rmse(said - trace.actual), target.unit) for said in (trace.fixed, trace.estimate)
             )
             errors = say("export.validation_errors", name=target.name, own=own, sensor=whole)
             yield _difference(sensor, index, trace.fixed - trace.estimate, "validation"), errors
@@ -41,7 +42,7 @@ def in_validation(sensor: Sensor) -> Iterator[tuple[Difference, Message]]:
 
 def _difference(sensor: Sensor, index: int, gaps: Floats, basis: str) -> Difference:
     target, spread = sensor.layout.targets[index], sensor.estimators[index].tracker.scale
-    rms, largest = _rms(gaps), float(np.abs(gaps).max())
+    rms, largest = rmse(gaps), float(np.abs(gaps).max())
     text = say(
         "export.same" if largest < _ROUNDING * spread else "export.differs",
         name=target.name,
@@ -51,7 +52,3 @@ def _difference(sensor: Sensor, index: int, gaps: Floats, basis: str) -> Differe
         share=figure(100 * largest / spread, 2),
     )
     return Difference(target.name, basis, len(gaps), rms, largest, spread, text)
-
-
-def _rms(values: Floats) -> float:
-    return float(np.linalg.norm(values) / np.sqrt(len(values)))

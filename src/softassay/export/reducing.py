@@ -9,7 +9,7 @@ import numpy as np
 from softassay.fitting.merging import merged, shares_of
 from softassay.messages import Message, say
 from softassay.models.kalman import Head, bias_head
-from softassay.sensor.combining import Learned
+from softassay.sensor.bias import without_feedback
 from softassay.sensor.estimator import Estimator
 from softassay.sensor.pruning import pruned
 from softassay.sensor.sensor import Sensor
@@ -21,10 +21,7 @@ _SLOWEST_GAIN = 0.02
 
 def fixed_part(sensor: Sensor) -> Sensor:
     """The estimate from the inputs alone, which ONNX holds."""
-    estimators = []
-    for estimator in map(_frozen, sensor.estimators):
-        alone = Learned(estimator.learned.heads, estimator.learned.modes[:1] * len(estimator.learned.modes))
-        estimators.append(pruned(replace(estimator, learned=alone)))
+    estimators = [pruned(without_feedback(_frozen(each))) for each in sensor.estimators]
     return _with(sensor, sensor.layout, estimators)
 
 

@@ -13,29 +13,21 @@ from softassay.signals.block import NEVER, Assays, Block, Rows
 from softassay.signals.cleaning import SENTINELS, CleaningState, clean
 from softassay.signals.conditioning import Conditioning
 from softassay.signals.gather import Data
-from softassay.signals.heats import join_heats, match_logs
 from softassay.signals.layout import Column, Layout
 from softassay.signals.lineup import line_up
 from softassay.signals.order import oldest_first
-from softassay.signals.reread import reread
+from softassay.signals.reread import reread_joined
 
-_ROWS_AT_ONCE = 1024
 _FEWEST_ROWS, _FEWEST_RESULTS = 200, 12
 
 
 def given_rows(layout: Layout, data: Data, options: Mapping[str, Any]) -> Block:
-    tables, empty = reread(layout, data, options)
-    if layout.heats:
-        tables = [join_heats(layout.heats, match_logs(layout.heats, tables, empty)).table]
+    tables = reread_joined(layout, data, options)
     return line_up(layout, [oldest_first(table, layout.serial) for table in tables])[0]
 
 
 def replayed(sensor: Sensor, block: Block) -> pl.DataFrame:
-    state, frames = sensor.start(), []
-    for piece in block.pieces(_ROWS_AT_ONCE):
-        state, frame = sensor.advance(state, piece)
-        frames.append(frame)
-    return pl.concat(frames)
+    return sensor.replay(sensor.start(), block)
 
 
 def cleaned(layout: Layout, block: Block) -> tuple[Rows, Assays]:

@@ -17,7 +17,7 @@ from softassay.sensor.members import Member, Stage
 from softassay.signals.block import NEVER
 from softassay.signals.tracker import CONSTANT, Tracker
 
-_EVEN = Difficulty(np.ones(1), 1.0, 0.0, 1.0, np.array([1.0, 0, 0, 0]))
+_EVEN = Difficulty.even(np.ones(1))
 
 
 def merged(

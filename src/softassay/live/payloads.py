@@ -63,7 +63,7 @@ class Reading(Payload):
 
 
 class Assay(Payload):
-    """A lab result. It is known by `sample`, or else by `sampled`; sent again changed, it is corrected."""
+    """A lab result. It is known by `sample` and `sampled`, or by either; sent changed, it is corrected."""
 
     target: Name
     """The tag of what was measured."""

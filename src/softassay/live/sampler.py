@@ -109,13 +109,11 @@ class Sampler:
                 rows += self._form(state.due)
         return rows
 
-    def lose(self, source: str | None) -> bool:
-        """Forget what stood by a source's connection, or by any. Tell whether it was one of the sensor's."""
-        own = [held for held in self.state.held.values() if source in (None, held.source)]
-        for held in own:
-            if held.stands == "while connected":
+    def lose(self, source: str | None) -> None:
+        """Forget what stood by a source's connection, or by any."""
+        for held in self.state.held.values():
+            if source in (None, held.source) and held.stands == "while connected":
                 held.stands = "no more"
-        return bool(own)
 
     def rewind(self, time: int) -> None:
         """What was dated later by a clock that was wrong counts as of this time."""

@@ -62,7 +62,7 @@ def bias_filter(sensor: Estimator, target: str, rules: BiasRules) -> Estimator:
     rate, clamp = (size_for(target, size) / own.scale for size in (rules.rate, rules.clamp))
     head = BiasHead(np.zeros(len(marks)), rules.gain or USUAL_GAIN, rate, clamp)
     plain = Member("plain", np.array([_ESTIMATE]), none, False)
-    even = Difficulty(np.ones(1), 1.0, 0.0, 1.0, np.eye(4)[0])
+    even = Difficulty.even(np.ones(1))
     modes = tuple(
         Mode(Blend.fitted(np.array([index]), np.empty((0, 1)), 1.0), even, replace(alone, agile=True))
         for index in range(2)

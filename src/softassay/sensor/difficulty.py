@@ -28,6 +28,11 @@ class Difficulty:
     def __post_init__(self) -> None:
         require(self.heed.ndim == 1 and self.weights.shape == _USUAL.shape, "difficulty")
 
+    @classmethod
+    def even(cls, heed: Floats) -> "Difficulty":
+        """Every row is as hard as any other."""
+        return cls(heed, 1.0, 0.0, 1.0, np.eye(len(_USUAL))[0])
+
     def of(self, members: Floats, estimates: Floats) -> Floats:
         return self._signs(members, estimates) @ self.weights
 
@@ -52,7 +57,7 @@ def fit_difficulty(members: Floats, actual: Floats, weights: Floats) -> Difficul
     from scipy.optimize import nnls
 
     if not len(actual):
-        return Difficulty(weights, 1.0, 0.0, 1.0, np.eye(len(_USUAL))[0])
+        return Difficulty.even(weights)
     estimates = members @ weights
     precision = 1 / (((members - actual[:, None]) ** 2).mean(axis=0) + 1e-12)
     heed = 0.7 * weights + 0.3 * precision / precision.sum()

@@ -148,7 +148,7 @@ class Sensor:
     def _in_pieces(self, data: Data, progress: Progress, options: dict[str, Any]) -> Iterator[pl.DataFrame]:
         state = self.start()
         for block, main in in_pieces(self.layout, data, options, progress):
-            estimates = pl.concat([self._frame(state, piece) for piece in block.pieces(_ROWS_AT_ONCE)])
+            estimates = self.replay(state, block)
             yield in_zone(
                 as_given(labelled(estimates, main, self.layout.key), main, None), self._zone(options)
             )
@@ -204,6 +204,10 @@ class Sensor:
         """The causal step itself, on events that are already lined up."""
         state = self.copy(state)
         return state, self._frame(state, block)
+
+    def replay(self, state: State, block: Block) -> pl.DataFrame:
+        """Take `state` through these events, in place, and estimate their rows."""
+        return pl.concat([self._frame(state, piece) for piece in block.pieces(_ROWS_AT_ONCE)])
 
     def catch_up(self, state: State, block: Block) -> None:
         """Take `state` through these events, in place, without the cost of estimating their rows."""

@@ -23,6 +23,7 @@ from softassay.signals.gather import (
     read_source,
     stacked,
 )
+from softassay.signals.heats import join_heats, match_logs
 from softassay.signals.kinds import closest_kind, likeness
 from softassay.signals.layout import FileKind, Layout
 
@@ -51,6 +52,14 @@ def reread(layout: Layout, data: Data, options: Mapping[str, Any]) -> tuple[list
     tables = [each.table for group in by_kind.values() for each in stacked(group)]
     check_like_the_fit(layout, tables)
     return tables, len(empty)
+
+
+def reread_joined(layout: Layout, data: Data, options: Mapping[str, Any]) -> list[Table]:
+    """As `reread`, with event logs joined into one table of heats."""
+    tables, empty = reread(layout, data, options)
+    if layout.heats:
+        return [join_heats(layout.heats, match_logs(layout.heats, tables, empty)).table]
+    return tables
 
 
 def given_options(options: Mapping[str, Any]) -> dict[str, Any]:
